@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.20)
+project(fabric-diag VERSION 0.1.0 LANGUAGES CXX)
+
+option(FABRIC_DIAG_PLUGIN "Build the Slurm plugin" ON)
+option(FABRIC_DIAG_TESTS "Build the unit tests, if GoogleTest is installed" ON)
+option(FABRIC_DIAG_WERROR "Treat warnings in the source as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# The parts find each other by these relative paths, in the build tree as under any prefix.
+set(LIBEXEC_DIR libexec/fabric-diag)
+set(PLUGIN_DIR lib/fabric-diag)
+set(DATA_DIR share/fabric-diag)
+
+add_library(source_options INTERFACE)
+target_include_directories(source_options INTERFACE probe .)
+target_compile_definitions(source_options INTERFACE FABRIC_DIAG_VERSION="${PROJECT_VERSION}")
+target_compile_options(source_options INTERFACE
+  -Wall -Wextra $<$<BOOL:${FABRIC_DIAG_WERROR}>:-Werror>)
+
+# For what is loaded beside the user's libraries, which often include an older libstdc++.
+add_library(own_runtime INTERFACE)
+target_link_options(own_runtime INTERFACE
+  -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+
+function(place_target target folder)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${target} DESTINATION ${folder})
+endfunction()
+
+function(place_data folder)
+  foreach(file ${ARGN})
+    get_filename_component(name ${file} NAME)
+    configure_file(${file} ${PROJECT_BINARY_DIR}/${DATA_DIR}/${folder}/${name} COPYONLY)
+  endforeach()
+  install(FILES ${ARGN} DESTINATION ${DATA_DIR}/${folder})
+endfunction()
+
+add_subdirectory(probe)
+
+if(FABRIC_DIAG_TESTS)
+  find_package(GTest)
+  if(GTest_FOUND)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()

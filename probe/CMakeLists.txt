@@ -1,0 +1,44 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.0)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET GLOBAL yaml-cpp)
+
+# One library a folder, made of all the sources in it.
+function(add_part name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE source_options ${ARGN})
+    return()
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC source_options ${ARGN})
+endfunction()
+
+add_part(model)
+add_part(support model fmt::fmt Threads::Threads)
+add_part(store support nlohmann_json::nlohmann_json PkgConfig::yaml)
+add_part(collect support PkgConfig::hwloc)
+add_part(diagnose support)
+add_part(report store)
+add_part(launch collect diagnose report store)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(fabric-diag ${cli_sources})
+target_link_libraries(fabric-diag PRIVATE launch CLI11::CLI11)
+place_target(fabric-diag bin)
+
+# The command runs under the user's LD_LIBRARY_PATH, which often holds another libstdc++ or hwloc.
+# DT_RPATH, unlike DT_RUNPATH, is searched first.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6
+  OUTPUT_VARIABLE libstdcxx OUTPUT_STRIP_TRAILING_WHITESPACE)
+get_target_property(libfmt fmt::fmt LOCATION)
+foreach(library ${libstdcxx} ${libfmt} ${hwloc_LINK_LIBRARIES} ${yaml_LINK_LIBRARIES})
+  file(REAL_PATH ${library} library)
+  get_filename_component(folder ${library} DIRECTORY)
+  target_link_options(fabric-diag PRIVATE LINKER:-rpath,${folder})
+endforeach()
+target_link_options(fabric-diag PRIVATE LINKER:--disable-new-dtags)

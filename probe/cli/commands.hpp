@@ -1,0 +1,6 @@
+// The subcommands, each defined in the file of its name and listed in main.cpp.
+#pragma once
+
+#include "cli/command_line.hpp"
+
+namespace fabric_diag {}  // namespace fabric_diag

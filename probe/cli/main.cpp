@@ -1,0 +1,13 @@
+#include "cli/commands.hpp"
+
+namespace fabric_diag {
+namespace {
+
+void declare_commands([[maybe_unused]] CommandLine& root) {}
+
+}  // namespace
+}  // namespace fabric_diag
+
+int main(int argc, char** argv) {
+  return fabric_diag::run_command_line(argc, argv, fabric_diag::declare_commands);
+}

@@ -1,0 +1,46 @@
+// Runs the collectors. None of these throws: a collector that fails is recorded and the rest go on.
+#pragma once
+
+#include "model/snapshot.hpp"
+#include "model/topology.hpp"
+#include "support/deadline.hpp"
+#include "support/files.hpp"
+
+namespace fabric_diag {
+
+inline constexpr double kToolSeconds = 5;
+
+struct SnapshotRequest {
+  Path root = "/";        // where sys/, proc/, etc/ and dev/ are
+  Variables environment;  // the task's, whole
+  std::string program;    // the application as srun was given it; "" when there is none
+  std::vector<TaskBinding> tasks;
+  // In SPANK's task_init, Slurm has yet to apply the SLURM_RLIMIT_* variables.
+  bool limits_pending = false;
+};
+
+// Quick: it runs on every node in every step.
+NodeSnapshot take_snapshot(const SnapshotRequest& request);
+
+// Slow: once per job for each `node.kind`.
+Topology collect_topology(const NodeSnapshot& node, const Path& root);
+
+// Slow: once per job for each `node.profile`. The tools share the deadline.
+SoftwareProfile collect_profile(const NodeSnapshot& node, const Variables& environment,
+                                Deadline deadline);
+
+// The MPI that `program` links, else the one of the wrapper or launcher on PATH.
+MpiStack find_mpi(const std::string& program, const Variables& environment);
+
+// Equal for environments in which MPI behaves alike: it leaves out ids of jobs, steps and tasks.
+std::string mpi_environment_key(const MpiStack& mpi, const Variables& environment);
+
+// The variables worth recording, with the values of secrets withheld.
+Variables recorded_variables(const Variables& environment);
+
+// `text` without the values of the secrets in `environment`.
+std::string without_secrets(std::string text, const Variables& environment);
+
+CounterSample sample_counters(const Path& root);
+
+}  // namespace fabric_diag

@@ -1,0 +1,78 @@
+// Everything recorded about one step, with real names.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/config.hpp"
+#include "model/probe_run.hpp"
+#include "model/request.hpp"
+#include "model/topology.hpp"
+
+namespace fabric_diag {
+
+struct JobIdentity {
+  std::string id;
+  int restarts = 0;
+  std::string name;
+  std::string user;
+  std::string home;
+  std::string account;
+  std::string partition;
+  std::string cluster;
+  std::string submit_host;
+  std::string work_dir;
+  std::vector<std::string> nodes;
+  FD_FIELDS(id, restarts, name, user, home, account, partition, cluster, submit_host, work_dir,
+            nodes)
+};
+
+enum class StepKind {
+  Srun,    // srun starts the application's ranks
+  Mpirun,  // srun starts an MPI launcher's daemons, so its --mpi and binding say nothing
+  Batch,   // the batch script
+  Run,     // `fabric-diag run`: there is no application
+  Table,   // `fabric-diag analyze`: there are only timings
+};
+FD_NAMES(StepKind, "srun", "mpirun", "batch", "run", "table")
+
+struct StepInfo {
+  JobIdentity job;
+  std::string id;  // "0", "batch"
+  StepKind kind = StepKind::Srun;
+  Request request;
+  std::string started;  // UTC, ISO 8601
+  std::vector<std::string> nodes;
+  int tasks = 0;
+  std::string program;                         // the application's executable, never its arguments
+  std::string mpi_type;                        // srun's --mpi; "" when unknown
+  std::vector<std::string> mpi_types_offered;  // `srun --mpi=list`, when it was asked
+  // Settings on mpirun's command line, as variables. The snapshots' environments include them.
+  Variables launcher_settings;
+  bool launcher_settings_visible = true;
+  std::string compile_command;  // what `probe` uses, or would use
+  std::string launch_command;
+  std::string probed_in_step;  // for the batch step: the first of its steps that ran the probe
+  Config config;
+  FD_FIELDS(job, id, kind, request, started, nodes, tasks, program, mpi_type, mpi_types_offered,
+            launcher_settings, launcher_settings_visible, compile_command, launch_command,
+            probed_in_step, config)
+};
+
+struct Evidence {
+  StepInfo step;
+  // In the step's order: the application's snapshot of each node or, until there is one, the
+  // probe's. A node that sent neither is absent.
+  std::vector<NodeSnapshot> nodes;
+  std::vector<Topology> topologies;
+  std::vector<SoftwareProfile> profiles;
+  std::optional<ProbeRun> probe;
+  FD_FIELDS(step, nodes, topologies, profiles, probe)
+};
+
+// Null when that part was not recorded.
+const Topology* topology_of(const Evidence& evidence, const NodeSnapshot& node);
+const SoftwareProfile* profile_of(const Evidence& evidence, const NodeSnapshot& node);
+
+}  // namespace fabric_diag

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+
+namespace fabric_diag {
+
+// The names are public and never change.
+enum class FindingId {
+  SlowNode,
+  SlowPair,
+  SlowSwitch,
+  SlowFabric,
+  UnreachablePair,
+  UnreachableNode,
+  DataCorruption,
+  Congestion,
+  NothingToCompare,
+  PartialCoverage,
+  StartupHang,
+  StartupFailure,
+  LauncherMismatch,
+  TransportFallback,
+  ParamCheckOff,
+  BadTransportSetting,
+  DuplicateAddress,
+  LoopbackHostname,
+  MemlockLow,
+  NofileLow,
+  ShmUnusable,
+  NodeMismatch,
+  PortDown,
+  LinkDegraded,
+  PcieDegraded,
+  LinkErrors,
+  BindingOverlap,
+  NicFar,
+  RankLost,
+  ProbeNotRun,
+  SnapshotMissing,
+  ToolUnavailable,
+  EnvironmentDiffers,
+  MpiBuild,
+};
+FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unreachable-pair",
+         "unreachable-node", "data-corruption", "congestion", "nothing-to-compare",
+         "partial-coverage", "startup-hang", "startup-failure", "launcher-mismatch",
+         "transport-fallback", "param-check-off", "bad-transport-setting", "duplicate-address",
+         "loopback-hostname", "memlock-low", "nofile-low", "shm-unusable", "node-mismatch",
+         "port-down", "link-degraded", "pcie-degraded", "link-errors", "binding-overlap", "nic-far",
+         "rank-lost", "probe-not-run", "snapshot-missing", "tool-unavailable",
+         "environment-differs", "mpi-build")
+
+enum class Severity { Note, Warning, Fault };
+FD_NAMES(Severity, "note", "warning", "fault")
+
+// The layer of the path from application to device that a finding points at.
+enum class Layer { None, Application, Launcher, Mpi, Transport, Device };
+FD_NAMES(Layer, "none", "application", "launcher", "mpi", "transport", "device")
+
+struct Finding {
+  FindingId id = FindingId::SlowNode;
+  Severity severity = Severity::Note;
+  std::vector<std::string> nodes;  // a pair that is bad one way only: sender, receiver
+  std::string summary;             // one line: the answer
+  std::vector<std::string> evidence;
+  std::string advice;  // one concrete next step
+  Layer layer = Layer::None;
+  std::string switch_name;
+  std::string device;
+  std::vector<std::string> avoid;  // nodes whose exclusion gets a job round this
+  FD_FIELDS(id, severity, nodes, summary, evidence, advice, layer, switch_name, device, avoid)
+};
+
+using Findings = std::vector<Finding>;
+
+}  // namespace fabric_diag

@@ -1,0 +1,97 @@
+// What one run of the MPI probe saw.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/snapshot.hpp"
+#include "model/timings.hpp"
+
+namespace fabric_diag {
+
+// The phase a rank was last in.
+enum class Phase { Launch, Pmi, MpiInit, FirstMessage, Measuring, Done };
+FD_NAMES(Phase, "launch", "PMI", "MPI_Init", "first message", "measuring", "done")
+
+enum class RankEnd { Finished, Silent, Exited, Signalled };
+FD_NAMES(RankEnd, "finished", "silent", "exited", "signalled")
+
+// What a rank said of itself once MPI_Init had returned.
+struct RankGreeting {
+  int world_rank = 0;
+  int world_size = 0;
+  std::string library_path;  // the one really loaded
+  std::string library_version;
+  std::string cpus;
+  std::optional<bool> checks_parameters;  // MPI_Cart_rank refused -1 on a non-periodic dimension
+  FD_FIELDS(world_rank, world_size, library_path, library_version, cpus, checks_parameters)
+};
+
+struct RankRecord {
+  int task = 0;
+  std::string host;
+  Phase phase = Phase::Launch;
+  RankEnd end = RankEnd::Silent;  // Silent: it had not ended, or answered, by the deadline
+  int code = 0;                   // exit status or signal
+  std::optional<RankGreeting> greeting;
+  std::string output;  // what its libraries printed
+  // For a rank that hung in MPI_Init: whether it was waiting for its peers, not holding them up.
+  std::optional<bool> waiting_for_peers;
+  FD_FIELDS(task, host, phase, end, code, greeting, output, waiting_for_peers)
+};
+
+// A node's counters around the probe's transfers to and from other nodes.
+struct NodeTraffic {
+  std::string host;
+  TrafficCount payload;
+  CounterSample idle;  // before MPI_Init: from here to `before` is other jobs' traffic
+  CounterSample before;
+  CounterSample after;
+  FD_FIELDS(host, payload, idle, before, after)
+};
+
+struct SameNodeTiming {
+  std::string host;
+  float latency_us = 0;
+  float bandwidth_MBps = 0;
+  PairStatus status = PairStatus::Ok;
+  FD_FIELDS(host, latency_us, bandwidth_MBps, status)
+};
+
+// A launch with PMIx and no MPI, tried after a failed start to tell the two apart.
+struct PmixTest {
+  std::vector<std::string> failed_nodes;
+  std::string message;
+  FD_FIELDS(failed_nodes, message)
+};
+
+enum class ProbeOutcome {
+  Measured,  // all ranks started; the table says how far it got
+  NotRun,    // see `problem`: no MPI, no compiler, interrupted
+  StartupHang,
+  StartupFailure,
+  WrongWorld,  // MPI_Init returned, but the ranks did not form one world
+};
+FD_NAMES(ProbeOutcome, "measured", "not-run", "startup-hang", "startup-failure", "wrong-world")
+
+struct ProbeRun {
+  std::string step;  // the step it ran for; later steps with the same nodes and MPI reuse it
+  ProbeOutcome outcome = ProbeOutcome::NotRun;
+  std::string problem;                     // why it did not run, or ended early
+  std::string launch_method;               // "srun --mpi=pmix", "mpirun"
+  bool launched_like_application = false;  // if not, a failed start proves nothing
+  std::string launcher_output;
+  double seconds = 0;
+  std::vector<NodeSnapshot> nodes;  // as the probe's own tasks saw them
+  std::vector<RankRecord> ranks;
+  TimingTable timings;
+  std::vector<SameNodeTiming> same_node;
+  std::vector<NodeTraffic> traffic;
+  std::optional<PmixTest> pmix_test;
+  FD_FIELDS(step, outcome, problem, launch_method, launched_like_application, launcher_output,
+            seconds, nodes, ranks, timings, same_node, traffic, pmix_test)
+};
+
+}  // namespace fabric_diag

@@ -1,0 +1,73 @@
+// The MPI stack that a job uses, and its settings.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+#include "model/variables.hpp"
+
+namespace fabric_diag {
+
+enum class MpiFamily { Unknown, OpenMpi, Mpich, IntelMpi, CrayMpich, Mvapich };
+FD_NAMES(MpiFamily, "unknown", "Open MPI", "MPICH", "Intel MPI", "Cray MPICH", "MVAPICH")
+
+enum class MpiSource { None, Application, Path };
+FD_NAMES(MpiSource, "none", "application", "path")
+
+struct Binary {
+  std::string path;  // with links resolved; "" when there is none
+  std::string soname;
+  std::string build_id;
+  FD_FIELDS(path, soname, build_id)
+};
+
+struct MpiStack {
+  MpiSource source = MpiSource::None;  // Path: the command links no MPI, so it may be a wrapper
+  MpiFamily family = MpiFamily::Unknown;
+  Binary library;
+  std::string compiler;  // the C++ wrapper that links `library`, as found on PATH
+  Binary launcher;       // the mpirun on PATH, which may belong to another MPI
+  MpiFamily launcher_family = MpiFamily::Unknown;
+  Binary pmix;
+  FD_FIELDS(source, family, library, compiler, launcher, launcher_family, pmix)
+};
+
+enum class SettingsKind { OpenMpi, OpenMpiOverride, Ucx };
+FD_NAMES(SettingsKind, "mca", "mca-override", "ucx")
+
+// An MCA parameter file or a ucx.conf. Keys are spelled as in the file: "btl", "UCX_TLS".
+struct SettingsFile {
+  SettingsKind kind = SettingsKind::OpenMpi;
+  std::string path;
+  Variables values;
+  FD_FIELDS(kind, path, values)
+};
+
+enum class ToolStatus { Ok, Missing, Failed, TimedOut };
+FD_NAMES(ToolStatus, "ok", "missing", "failed", "timed-out")
+
+struct ToolRun {
+  std::string name;  // "ompi_info", "ucx_info", "fi_info", "ibv_devinfo", "mpichversion", ...
+  std::string command;
+  ToolStatus status = ToolStatus::Missing;
+  std::string output;
+  bool truncated = false;
+  FD_FIELDS(name, command, status, output, truncated)
+};
+
+// What is slow to ask, and so is asked once per job for each kind of node and environment.
+struct SoftwareProfile {
+  std::string key;
+  std::string mpi_version;      // "Open MPI 4.1.4"
+  std::string mpi_description;  // all of MPI_Get_library_version
+  std::string launcher_version;
+  std::string pmix_version;
+  std::string compile_line;
+  std::string link_line;
+  std::vector<ToolRun> tools;
+  FD_FIELDS(key, mpi_version, mpi_description, launcher_version, pmix_version, compile_line,
+            link_line, tools)
+};
+
+}  // namespace fabric_diag

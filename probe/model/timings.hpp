@@ -1,0 +1,48 @@
+// Pair timings, from the probe or from a saved table. Compact: there may be millions.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+
+namespace fabric_diag {
+
+struct Endpoint {
+  int rank = 0;
+  std::string host;
+  std::vector<std::string> switches;  // top switch first; empty when unknown
+  std::string kind;                   // only nodes of one kind are compared
+  FD_FIELDS(rank, host, switches, kind)
+};
+
+enum class PairStatus : std::uint8_t {
+  Ok,
+  Unreachable,  // no message arrived
+  Stalled,      // small messages passed and large ones did not
+  Corrupt,      // the payload arrived changed
+};
+FD_NAMES(PairStatus, "ok", "unreachable", "stalled", "corrupt")
+
+// One direction of one pair: the best of its measurements. Zero means not measured.
+struct PairTiming {
+  std::uint32_t src = 0;  // index into TimingTable::endpoints
+  std::uint32_t dst = 0;
+  float latency_us = 0;  // half a round trip
+  float bandwidth_MBps = 0;
+  PairStatus status = PairStatus::Ok;
+  std::uint8_t retests = 0;  // measurements made free of the probe's other traffic
+  float worst_retest_MBps = 0;
+  FD_FIELDS(src, dst, latency_us, bandwidth_MBps, status, retests, worst_retest_MBps)
+};
+
+struct TimingTable {
+  std::vector<Endpoint> endpoints;
+  std::vector<PairTiming> pairs;  // of different nodes; of ranks when there is only one node
+  std::uint64_t pairs_total = 0;  // how many a complete table would have
+  bool screened = false;          // a fast first pass made it, so only retested pairs are blamed
+  FD_FIELDS(endpoints, pairs, pairs_total, screened)
+};
+
+}  // namespace fabric_diag

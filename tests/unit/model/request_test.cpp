@@ -1,0 +1,35 @@
+#include "model/request.hpp"
+
+#include <gmock/gmock.h>
+
+#include "scratch.hpp"
+
+namespace fabric_diag {
+
+TEST(Request, HasDefaults) {
+  const Request request = parse_request("probe");
+  EXPECT_EQ(request.mode, Mode::Probe);
+  EXPECT_EQ(request.budget_seconds, 30);
+  EXPECT_EQ(request.ranks_per_node, 1);
+  EXPECT_FALSE(request.strict || request.quiet);
+}
+
+TEST(Request, TakesEveryKey) {
+  const Request request = parse_request("env,budget=2.5,dir=/a b/c=d,ppn=4,strict,quiet");
+  EXPECT_EQ(request.mode, Mode::Env);
+  EXPECT_EQ(request.budget_seconds, 2.5);
+  EXPECT_EQ(request.dir, "/a b/c=d");
+  EXPECT_EQ(request.ranks_per_node, 4);
+  EXPECT_TRUE(request.strict && request.quiet);
+}
+
+TEST(Request, ARefusalListsWhatIsValid) {
+  for (const char* bad : {"", "prob", "probe,", "probe,budget", "probe,budget=0", "probe,budget=5s",
+                          "probe,budget=nan", "probe,budget=1.2.3", "probe,ppn=1.5", "probe,ppn=-1",
+                          "probe,dir=", "probe,strict=0", "env,probe"}) {
+    EXPECT_THAT(error_of([&] { parse_request(bad); }), testing::HasSubstr("env, probe or off"))
+        << bad;
+  }
+}
+
+}  // namespace fabric_diag
