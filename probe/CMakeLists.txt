@@ -26,6 +26,17 @@ add_part(diagnose support)
 add_part(report store)
 add_part(launch collect diagnose report store)
 
+# It loads the user's libraries as their application would, so it has no run path and brings no
+# shared library of its own. Of PMIx it takes only the types.
+pkg_check_modules(pmix REQUIRED pmix)
+file(GLOB loader_sources CONFIGURE_DEPENDS loader/*.cpp)
+add_executable(fabric-diag-loader ${loader_sources})
+target_include_directories(fabric-diag-loader SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
+target_link_libraries(fabric-diag-loader PRIVATE source_options own_runtime ${CMAKE_DL_LIBS})
+set_target_properties(fabric-diag-loader PROPERTIES SKIP_BUILD_RPATH ON)
+place_target(fabric-diag-loader ${LIBEXEC_DIR})
+add_dependencies(collect fabric-diag-loader)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fabric-diag ${cli_sources})
 target_link_libraries(fabric-diag PRIVATE launch CLI11::CLI11)

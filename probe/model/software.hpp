@@ -26,11 +26,12 @@ struct MpiStack {
   MpiSource source = MpiSource::None;  // Path: the command links no MPI, so it may be a wrapper
   MpiFamily family = MpiFamily::Unknown;
   Binary library;
-  std::string compiler;  // the C++ wrapper that links `library`, as found on PATH
-  Binary launcher;       // the mpirun on PATH, which may belong to another MPI
+  std::string compiler;      // the C++ wrapper that links `library`, as found on PATH
+  std::string own_launcher;  // the mpirun or mpiexec that belongs to `library`
+  Binary launcher;           // the mpirun on PATH, which may belong to another MPI
   MpiFamily launcher_family = MpiFamily::Unknown;
   Binary pmix;
-  FD_FIELDS(source, family, library, compiler, launcher, launcher_family, pmix)
+  FD_FIELDS(source, family, library, compiler, own_launcher, launcher, launcher_family, pmix)
 };
 
 enum class SettingsKind { OpenMpi, OpenMpiOverride, Ucx };
