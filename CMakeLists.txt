@@ -46,6 +46,7 @@ function(place_data folder)
 endfunction()
 
 add_subdirectory(probe)
+place_data(. etc/signatures.yaml)
 
 if(FABRIC_DIAG_TESTS)
   find_package(GTest)
