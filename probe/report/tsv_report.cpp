@@ -1,0 +1,74 @@
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include "report/printable.hpp"
+#include "report/render.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// A spreadsheet runs a cell that starts like a formula, inside quotes too.
+std::string text_cell(std::string_view text) {
+  const std::string cell = printable_line(text);
+  return !cell.empty() && contains("=+-@\"", cell.substr(0, 1)) ? "'" + cell : cell;
+}
+
+struct EndpointCells {
+  std::string rank_and_host;
+  std::string switches;
+  std::string kind;
+};
+
+// With as many digits as it takes to read the same value back.
+void append_measure(std::string& row, float value) {
+  row += '\t';
+  if (value <= 0) return;
+  char digits[32];
+  row.append(digits, fmt::format_to(digits, FMT_COMPILE("{}"), value));
+}
+
+void append_cell(std::string& row, std::string_view cell) {
+  row += '\t';
+  row += cell;
+}
+
+}  // namespace
+
+std::string render_tsv(const Report& report) {
+  const TimingTable no_timings;
+  const TimingTable& table = report.evidence.probe ? report.evidence.probe->timings : no_timings;
+  std::vector<EndpointCells> cells;
+  cells.reserve(table.endpoints.size());
+  for (const Endpoint& endpoint : table.endpoints) {
+    cells.push_back({fmt::format("{}\t{}", endpoint.rank, text_cell(endpoint.host)),
+                     text_cell(join(endpoint.switches, ".")), text_cell(endpoint.kind)});
+  }
+
+  std::string text =
+      fmt::format("# fabric-diag " FABRIC_DIAG_VERSION
+                  " pair timings. MB is 10^6 bytes. Latency is half a round trip.\n"
+                  "# pairs_total: {}\n{}"
+                  "src_rank\tsrc_host\tdst_rank\tdst_host\tlatency_us\tbandwidth_MBps\tstatus\t"
+                  "retests\tworst_retest_MBps\tsrc_switch\tdst_switch\tsrc_kind\tdst_kind\n",
+                  table.pairs_total, table.screened ? "# screened: yes\n" : "");
+  for (const PairTiming& pair : table.pairs) {
+    const EndpointCells& src = cells.at(pair.src);
+    const EndpointCells& dst = cells.at(pair.dst);
+    text += src.rank_and_host;
+    append_cell(text, dst.rank_and_host);
+    append_measure(text, pair.latency_us);
+    append_measure(text, pair.bandwidth_MBps);
+    append_cell(text, name_of(pair.status));
+    append_cell(text, fmt::format_int(pair.retests).c_str());
+    append_measure(text, pair.worst_retest_MBps);
+    append_cell(text, src.switches);
+    append_cell(text, dst.switches);
+    append_cell(text, src.kind);
+    append_cell(text, dst.kind);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace fabric_diag
