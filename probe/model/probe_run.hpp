@@ -84,6 +84,7 @@ struct ProbeRun {
   bool launched_like_application = false;  // if not, a failed start proves nothing
   std::string launcher_output;
   double seconds = 0;
+  double startup_seconds = 0;       // until all ranks had left MPI_Init, or the probe gave up
   std::vector<NodeSnapshot> nodes;  // as the probe's own tasks saw them
   std::vector<RankRecord> ranks;
   TimingTable timings;
@@ -91,7 +92,7 @@ struct ProbeRun {
   std::vector<NodeTraffic> traffic;
   std::optional<PmixTest> pmix_test;
   FD_FIELDS(step, outcome, problem, launch_method, launched_like_application, launcher_output,
-            seconds, nodes, ranks, timings, same_node, traffic, pmix_test)
+            seconds, startup_seconds, nodes, ranks, timings, same_node, traffic, pmix_test)
 };
 
 }  // namespace fabric_diag

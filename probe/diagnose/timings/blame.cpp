@@ -1,0 +1,240 @@
+#include "diagnose/timings/blame.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "support/ranges.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr std::size_t kMostFindingsOfAKind = 32;
+
+FindingId finding_id_of(const Suspect& suspect) {
+  if (suspect.symptom == Symptom::Corruption) return FindingId::DataCorruption;
+  if (suspect.symptom == Symptom::NoContact) {
+    return suspect.culprit == Culprit::Node ? FindingId::UnreachableNode
+                                            : FindingId::UnreachablePair;
+  }
+  if (suspect.culprit == Culprit::Switch) return FindingId::SlowSwitch;
+  return suspect.culprit == Culprit::Node ? FindingId::SlowNode : FindingId::SlowPair;
+}
+
+// The suspects that one finding speaks of. The first is the most serious.
+class Accusation {
+ public:
+  Accusation(const Comparison& comparison, std::vector<const Suspect*> suspects)
+      : comparison_(comparison),
+        table_(comparison.table()),
+        suspects_(std::move(suspects)),
+        lead_(*suspects_.front()) {
+    for (const Suspect* suspect : suspects_) {
+      if (suspect->symptom != lead_.symptom) continue;
+      const bool same_way = lead_.culprit == Culprit::Pair ? sender(*suspect) == sender(lead_)
+                                                           : suspect->sending == lead_.sending;
+      both_ways_ = both_ways_ || !same_way;
+      pairs_.insert(pairs_.end(), suspect->pairs.begin(), suspect->pairs.end());
+    }
+  }
+
+  Finding finding() const {
+    Finding finding;
+    finding.id = finding_id_of(lead_);
+    finding.layer = Layer::Device;
+    const bool confirmed = std::any_of(suspects_.begin(), suspects_.end(), [&](const Suspect* one) {
+      return is_confirmed(*one, table_);
+    });
+    finding.severity =
+        lead_.symptom == Symptom::HighLatency || !confirmed ? Severity::Warning : Severity::Fault;
+    finding.nodes = nodes();
+    finding.avoid = finding.nodes;
+    if (lead_.culprit == Culprit::Pair) finding.avoid.resize(1);
+    if (lead_.culprit == Culprit::Switch) finding.switch_name = lead_.name;
+    finding.summary = summary();
+    finding.evidence = evidence(confirmed);
+    finding.advice = fmt::format("resubmit with --exclude={} and ask your site to check {}",
+                                 shell_quote(fold_hosts(finding.avoid)), what_to_check());
+    return finding;
+  }
+
+ private:
+  const std::string& sender(const Suspect& suspect) const {
+    return table_.endpoints[table_.pairs[suspect.pairs.front()].src].host;
+  }
+  const std::string& receiver(const Suspect& suspect) const {
+    return table_.endpoints[table_.pairs[suspect.pairs.front()].dst].host;
+  }
+
+  std::vector<std::string> nodes() const {
+    std::vector<std::string> hosts;
+    if (lead_.culprit == Culprit::Pair) {
+      hosts = {sender(lead_), receiver(lead_)};
+      if (!both_ways_ && hosts[0] != hosts[1]) return hosts;
+    }
+    for (const std::uint32_t end : lead_.endpoints) hosts.push_back(table_.endpoints[end].host);
+    std::sort(hosts.begin(), hosts.end(), host_before);
+    hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+    return hosts;
+  }
+
+  std::string traffic() const {
+    if (lead_.culprit == Culprit::Pair) {
+      const std::vector<std::string> ends = nodes();
+      if (ends.size() == 1) return "between ranks on " + ends[0];
+      return fmt::format(both_ways_ ? "between {} and {}" : "from {} to {}", ends[0], ends[1]);
+    }
+    const char* way = lead_.sending ? "from" : "to";
+    return fmt::format("{} {}{}", both_ways_ ? "to and from" : way,
+                       lead_.culprit == Culprit::Switch ? "switch " : "", lead_.name);
+  }
+
+  // The retested pairs speak for the rest, which the probe's own traffic may have slowed.
+  double typical(const std::vector<std::uint32_t>& pairs, float PairTiming::*value) const {
+    std::vector<float> all;
+    std::vector<float> retested;
+    for (const std::uint32_t pair : pairs) {
+      (table_.pairs[pair].retests > 0 ? retested : all).push_back(table_.pairs[pair].*value);
+    }
+    return quantile(retested.empty() ? all : retested, 0.5);
+  }
+
+  std::string latency_sentence(const Suspect& suspect) const {
+    return fmt::format("{} us; comparable pairs take {} us",
+                       readable_number(typical(suspect.pairs, &PairTiming::latency_us)),
+                       readable_number(comparison_.group_of(suspect.pairs.front()).latency_us));
+  }
+
+  bool only_large_messages_fail() const {
+    return std::any_of(pairs_.begin(), pairs_.end(), [&](std::uint32_t pair) {
+      return table_.pairs[pair].status == PairStatus::Stalled;
+    });
+  }
+
+  std::string summary() const {
+    const PeerGroup& group = comparison_.group_of(pairs_.front());
+    switch (lead_.symptom) {
+      case Symptom::LowBandwidth:
+        return fmt::format("traffic {} runs at {} MB/s; {} at {} MB/s", traffic(),
+                           readable_number(typical(pairs_, &PairTiming::bandwidth_MBps)),
+                           group.comparable ? "comparable pairs" : "the other way",
+                           readable_number(group.bandwidth_MBps));
+      case Symptom::HighLatency:
+        return fmt::format("messages {} take {}", traffic(), latency_sentence(lead_));
+      case Symptom::NoContact:
+        return fmt::format(only_large_messages_fail() ? "large messages {} stall; small ones pass"
+                                                      : "no message {} arrives",
+                           traffic());
+      case Symptom::Corruption:
+        return fmt::format("data sent {} arrived changed", traffic());
+    }
+    return "";
+  }
+
+  std::vector<std::string> evidence(bool confirmed) const {
+    std::vector<std::string> seen;
+    if (lead_.culprit != Culprit::Pair) seen.push_back("seen on " + counted(pairs_.size(), "pair"));
+    const int retests = table_.pairs[witnesses_of(lead_, table_).front()].retests;
+    if (!confirmed) {
+      seen.emplace_back("there was no time left to retest it");
+    } else if (retests > 0 && lead_.symptom != Symptom::Corruption) {
+      seen.push_back("confirmed by " + counted(retests, "retest"));
+    } else {
+      seen.emplace_back("measured once");
+    }
+    if (!both_ways_ && lead_.symptom == Symptom::LowBandwidth) {
+      seen.emplace_back("this direction only");
+    }
+    std::vector<std::string> lines{join(seen, "; ")};
+    if (lead_.culprit == Culprit::Switch) lines.push_back("its nodes: " + fold_hosts(nodes()));
+    if (suspects_.back()->symptom != lead_.symptom) {
+      lines.push_back("small messages take " + latency_sentence(*suspects_.back()));
+    }
+    return lines;
+  }
+
+  std::string what_to_check() const {
+    if (lead_.symptom == Symptom::Corruption) return "memory and adapters; distrust results so far";
+    if (lead_.symptom == Symptom::NoContact) {
+      if (only_large_messages_fail()) return "the MTU of the interfaces and switches on the way";
+      return lead_.culprit == Culprit::Node ? "its link, address and firewall"
+                                            : "the route and firewall between them";
+    }
+    if (lead_.culprit == Culprit::Switch) return "the switch and its uplinks";
+    return lead_.culprit == Culprit::Node ? "its cable, adapter and load"
+                                          : "the switch ports on the route between them";
+  }
+
+  const Comparison& comparison_;
+  const TimingTable& table_;
+  std::vector<const Suspect*> suspects_;
+  const Suspect& lead_;
+  std::vector<std::uint32_t> pairs_;
+  bool both_ways_ = false;
+};
+
+using Accused = std::tuple<FindingId, std::string, std::string>;
+
+Accused accused_in(const Suspect& suspect, const TimingTable& table) {
+  if (suspect.culprit != Culprit::Pair) return {finding_id_of(suspect), suspect.name, ""};
+  const PairTiming& pair = table.pairs[suspect.pairs.front()];
+  const auto [low, high] =
+      std::minmax(table.endpoints[pair.src].host, table.endpoints[pair.dst].host);
+  return {finding_id_of(suspect), low, high};
+}
+
+// Past a screenful, further findings of a kind are counted in one.
+void fold_into(Finding& rest, std::size_t count, const Finding& one) {
+  rest.id = one.id;
+  rest.layer = one.layer;
+  rest.severity = std::max(rest.severity, one.severity);
+  rest.summary = fmt::format("{} more like these", count);
+  if (rest.evidence.empty()) rest.evidence.push_back("for example: " + one.summary);
+  rest.advice = "see the table of pairs; this many faults point at the fabric as a whole";
+  rest.nodes.insert(rest.nodes.end(), one.nodes.begin(), one.nodes.end());
+  rest.avoid.insert(rest.avoid.end(), one.avoid.begin(), one.avoid.end());
+}
+
+void sort_hosts_once(std::vector<std::string>& hosts) {
+  const std::set<std::string> distinct(hosts.begin(), hosts.end());
+  hosts.assign(distinct.begin(), distinct.end());
+  std::sort(hosts.begin(), hosts.end(), host_before);
+}
+
+}  // namespace
+
+Findings blame(const Comparison& comparison, const std::vector<Suspect>& suspects) {
+  std::map<Accused, std::size_t> places;
+  std::vector<std::vector<const Suspect*>> cases;
+  for (const Suspect& suspect : suspects) {
+    const auto [place, is_new] =
+        places.try_emplace(accused_in(suspect, comparison.table()), cases.size());
+    if (is_new) cases.emplace_back();
+    cases[place->second].push_back(&suspect);
+  }
+
+  Findings findings;
+  std::map<FindingId, std::size_t> counts;
+  std::map<FindingId, Finding> rests;
+  for (std::vector<const Suspect*>& one : cases) {
+    Finding finding = Accusation(comparison, std::move(one)).finding();
+    const std::size_t count = ++counts[finding.id];
+    if (count <= kMostFindingsOfAKind) {
+      findings.push_back(std::move(finding));
+    } else {
+      fold_into(rests[finding.id], count - kMostFindingsOfAKind, finding);
+    }
+  }
+  for (auto& [id, rest] : rests) {
+    sort_hosts_once(rest.nodes);
+    sort_hosts_once(rest.avoid);
+    findings.push_back(std::move(rest));
+  }
+  return findings;
+}
+
+}  // namespace fabric_diag

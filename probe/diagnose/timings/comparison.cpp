@@ -1,0 +1,159 @@
+#include "diagnose/timings/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <tuple>
+
+namespace fabric_diag {
+namespace {
+
+// The deviations that the worst of `count` healthy values stays within, with a margin.
+double deviations_of_worst(std::size_t count) {
+  return std::sqrt(2 * std::log(static_cast<double>(count) + 1)) + 1.4;
+}
+
+template <class Key>
+std::uint32_t number_in(std::map<Key, std::uint32_t>& numbers, const Key& key) {
+  return numbers.try_emplace(key, numbers.size()).first->second;
+}
+
+}  // namespace
+
+std::size_t shared_switches(const Endpoint& a, const Endpoint& b) {
+  return std::mismatch(a.switches.begin(), a.switches.end(), b.switches.begin(), b.switches.end())
+             .first -
+         a.switches.begin();
+}
+
+double quantile(std::vector<float>& values, double fraction) {
+  if (values.empty()) return 0;
+  const auto place =
+      values.begin() + std::lround(fraction * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
+}
+
+Comparison::Comparison(const TimingTable& table, const Expectations& expect) : table_(table) {
+  number_nodes();
+  form_groups();
+  for (PeerGroup& group : groups_) {
+    set_bandwidth_limits(group, expect);
+    set_latency_limits(group);
+  }
+}
+
+void Comparison::number_nodes() {
+  std::map<std::string, std::uint32_t> numbers;
+  for (const Endpoint& endpoint : table_.endpoints) {
+    node_index_.push_back(number_in(numbers, endpoint.host));
+  }
+  node_count_ = numbers.size();
+}
+
+void Comparison::form_groups() {
+  std::map<std::string, std::uint32_t> kind_numbers;
+  std::vector<std::uint32_t> kinds;
+  kinds.reserve(table_.endpoints.size());
+  for (const Endpoint& endpoint : table_.endpoints) {
+    kinds.push_back(number_in(kind_numbers, endpoint.kind));
+  }
+
+  std::map<std::tuple<int, std::uint32_t, std::uint32_t>, std::uint32_t> group_numbers;
+  group_index_.reserve(table_.pairs.size());
+  for (const PairTiming& pair : table_.pairs) {
+    const Endpoint& src = table_.endpoints[pair.src];
+    const Endpoint& dst = table_.endpoints[pair.dst];
+    const auto apart = src.switches.size() + dst.switches.size() - 2 * shared_switches(src, dst);
+    const int hops = node_of(pair.src) == node_of(pair.dst) ? 0 : static_cast<int>(apart) + 1;
+    const std::uint32_t group = number_in(group_numbers, {hops, kinds[pair.src], kinds[pair.dst]});
+    if (group == groups_.size()) groups_.emplace_back().hops = hops;
+    groups_[group].pairs.push_back(group_index_.size());
+    group_index_.push_back(group);
+  }
+
+  for (PeerGroup& group : groups_) {
+    std::set<std::uint32_t> nodes;
+    for (auto pair = group.pairs.begin(); pair != group.pairs.end() && nodes.size() < 3; ++pair) {
+      nodes.insert({node_of(table_.pairs[*pair].src), node_of(table_.pairs[*pair].dst)});
+    }
+    group.comparable = group.hops > 0 && nodes.size() >= 3;
+  }
+}
+
+void Comparison::set_bandwidth_limits(PeerGroup& group, const Expectations& expect) const {
+  std::vector<float> all;
+  for (const std::uint32_t pair : group.pairs) {
+    if (table_.pairs[pair].bandwidth_MBps > 0) all.push_back(table_.pairs[pair].bandwidth_MBps);
+  }
+  // The upper quartile, since one bad node of three, or one bad switch, spoils most pairs.
+  group.bandwidth_MBps = quantile(all, 0.75);
+
+  // Where the probe's own pairs crowd an uplink, only those retested alone show what is normal.
+  std::vector<float> alone;
+  for (const std::uint32_t index : group.pairs) {
+    const PairTiming& pair = table_.pairs[index];
+    if (pair.retests > 0 && pair.bandwidth_MBps >= 0.9 * group.bandwidth_MBps) {
+      alone.push_back(pair.bandwidth_MBps);
+    }
+  }
+  group.bandwidth_MBps = std::max(group.bandwidth_MBps, quantile(alone, 0.5));
+
+  if (group.comparable) {
+    // Faults only lower a value, so the spread is read from the upper part. Where there are
+    // retests, they deal with the noise instead.
+    const double deviation = table_.screened ? 0 : quantile(all, 0.95) - quantile(all, 0.75);
+    group.poor_below_MBps = kPoorBandwidthShare * group.bandwidth_MBps;
+    group.outlier_below_MBps = std::min(
+        group.poor_below_MBps, group.bandwidth_MBps - deviations_of_worst(all.size()) * deviation);
+  }
+  const double least = expect.bandwidth_MBps.value_or(0);
+  if (group.hops > 0 && group.bandwidth_MBps >= least) {
+    group.poor_below_MBps = std::max(group.poor_below_MBps, least);
+    group.outlier_below_MBps = std::max(group.outlier_below_MBps, least);
+  }
+}
+
+void Comparison::set_latency_limits(PeerGroup& group) const {
+  std::vector<float> all;
+  for (const std::uint32_t pair : group.pairs) {
+    if (table_.pairs[pair].latency_us > 0) all.push_back(table_.pairs[pair].latency_us);
+  }
+  // One late node of three or four spoils half of the pairs or more.
+  group.latency_us = quantile(all, node_count_ <= 4 ? 0.25 : 0.5);
+  const double deviation = table_.screened ? 0 : group.latency_us - quantile(all, 0.16);
+  group.outlier_above_us = std::max(kPoorLatencyFactor * group.latency_us,
+                                    group.latency_us + deviations_of_worst(all.size()) * deviation);
+}
+
+Grade Comparison::grade(std::uint32_t index, Symptom symptom) const {
+  const PairTiming& pair = table_.pairs[index];
+  const PeerGroup& group = group_of(index);
+  const bool silent = pair.status == PairStatus::Unreachable || pair.status == PairStatus::Stalled;
+  switch (symptom) {
+    case Symptom::NoContact:
+      return silent ? Grade::Outlier : Grade::Normal;
+    case Symptom::Corruption:
+      if (silent) return Grade::Unknown;
+      return pair.status == PairStatus::Corrupt ? Grade::Outlier : Grade::Normal;
+    case Symptom::LowBandwidth:
+      if (pair.bandwidth_MBps <= 0 || group.poor_below_MBps <= 0) return Grade::Unknown;
+      if (pair.bandwidth_MBps < group.outlier_below_MBps) return Grade::Outlier;
+      return pair.bandwidth_MBps < group.poor_below_MBps ? Grade::Poor : Grade::Normal;
+    case Symptom::HighLatency:
+      if (pair.latency_us <= 0 || !group.comparable) return Grade::Unknown;
+      if (pair.latency_us > group.outlier_above_us) return Grade::Outlier;
+      return pair.latency_us > kPoorLatencyFactor * group.latency_us ? Grade::Poor : Grade::Normal;
+  }
+  return Grade::Unknown;
+}
+
+double Comparison::share_of_normal(std::uint32_t index, Symptom symptom) const {
+  const PairTiming& pair = table_.pairs[index];
+  if (symptom == Symptom::LowBandwidth) return pair.bandwidth_MBps / group_of(index).bandwidth_MBps;
+  if (symptom == Symptom::HighLatency) return group_of(index).latency_us / pair.latency_us;
+  return 0;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,71 @@
+// Grades each pair against the pairs it can be compared with.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/config.hpp"
+#include "model/timings.hpp"
+
+namespace fabric_diag {
+
+enum class Symptom { LowBandwidth, HighLatency, NoContact, Corruption };
+
+enum class Grade : std::uint8_t {
+  Unknown,  // not measured, or nothing to compare with
+  Normal,
+  Poor,     // counts against a node or switch whose other pairs agree
+  Outlier,  // beyond the noise of the whole table, so it stands alone
+};
+
+// Midway between a healthy pair and one at 70%, which must be found.
+inline constexpr double kPoorBandwidthShare = 0.83;
+// Each unknown switch on the way adds latency, so only a doubling is suspect.
+inline constexpr double kPoorLatencyFactor = 2;
+
+// Pairs with the same number of switch hops between the same kinds of node.
+struct PeerGroup {
+  int hops = 0;
+  std::vector<std::uint32_t> pairs;
+  bool comparable = false;  // it has more than two nodes
+  double bandwidth_MBps = 0;
+  double poor_below_MBps = 0;
+  double outlier_below_MBps = 0;
+  double latency_us = 0;
+  double outlier_above_us = 0;
+};
+
+class Comparison {
+ public:
+  Comparison(const TimingTable& table, const Expectations& expect);
+
+  const TimingTable& table() const { return table_; }
+  const std::vector<PeerGroup>& groups() const { return groups_; }
+  const PeerGroup& group_of(std::uint32_t pair) const { return groups_[group_index_[pair]]; }
+  std::uint32_t node_of(std::uint32_t endpoint) const { return node_index_[endpoint]; }
+  std::size_t node_count() const { return node_count_; }
+
+  Grade grade(std::uint32_t pair, Symptom symptom) const;
+  // 1 is normal and less is worse.
+  double share_of_normal(std::uint32_t pair, Symptom symptom) const;
+
+ private:
+  void number_nodes();
+  void form_groups();
+  void set_bandwidth_limits(PeerGroup& group, const Expectations& expect) const;
+  void set_latency_limits(PeerGroup& group) const;
+
+  const TimingTable& table_;
+  std::vector<std::uint32_t> node_index_;
+  std::size_t node_count_ = 0;
+  std::vector<std::uint32_t> group_index_;
+  std::vector<PeerGroup> groups_;
+};
+
+// How many switches, from the top, two endpoints have in common.
+std::size_t shared_switches(const Endpoint& a, const Endpoint& b);
+
+// Reorders `values`; 0 when there are none.
+double quantile(std::vector<float>& values, double fraction);
+
+}  // namespace fabric_diag

@@ -1,0 +1,234 @@
+#include "diagnose/timings/suspects.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+
+namespace fabric_diag {
+namespace {
+
+// A node or switch, in one direction, with the pairs that a fault in it would spoil.
+struct Candidate {
+  Suspect suspect;
+  std::vector<std::uint32_t> members;
+  std::vector<std::uint32_t> inside;  // pairs that stay under the switch
+};
+
+struct BadShare {
+  int bad = 0;
+  int all = 0;
+  void add(bool is_bad) {
+    bad += is_bad ? 1 : 0;
+    ++all;
+  }
+  bool at_least(double share) const { return bad >= share * all; }
+};
+
+constexpr double kConvincingShare = 0.7;
+
+class SuspectSearch {
+ public:
+  SuspectSearch(const Comparison& comparison, Symptom symptom)
+      : comparison_(comparison), table_(comparison.table()), symptom_(symptom) {
+    grades_.reserve(table_.pairs.size());
+    for (std::uint32_t pair = 0; pair < table_.pairs.size(); ++pair) {
+      grades_.push_back(comparison.grade(pair, symptom));
+    }
+  }
+
+  std::vector<Suspect> run() {
+    if (std::all_of(grades_.begin(), grades_.end(), [](Grade g) { return g < Grade::Poor; })) {
+      return {};
+    }
+    add_nodes();
+    if (is_about_speed()) add_switches();
+    std::vector<Suspect> suspects;
+    while (Candidate* best = best_candidate()) suspects.push_back(accept(*best));
+    add_lone_pairs(suspects);
+    return suspects;
+  }
+
+ private:
+  bool is_about_speed() const {
+    return symptom_ == Symptom::LowBandwidth || symptom_ == Symptom::HighLatency;
+  }
+  bool is_bad(std::uint32_t pair) const { return grades_[pair] >= Grade::Poor; }
+
+  std::size_t add_both_directions(Culprit culprit, const std::string& name) {
+    for (const bool sending : {true, false}) {
+      candidates_.emplace_back().suspect = {symptom_, culprit, sending, name, {}, {}};
+    }
+    return candidates_.size() - 2;
+  }
+
+  void add_nodes() {
+    for (std::uint32_t endpoint = 0; endpoint < table_.endpoints.size(); ++endpoint) {
+      const std::size_t first = add_both_directions(Culprit::Node, table_.endpoints[endpoint].host);
+      candidates_[first].suspect.endpoints = candidates_[first + 1].suspect.endpoints = {endpoint};
+    }
+    for (std::uint32_t pair = 0; pair < table_.pairs.size(); ++pair) {
+      candidates_[2 * table_.pairs[pair].src].members.push_back(pair);
+      candidates_[2 * table_.pairs[pair].dst + 1].members.push_back(pair);
+    }
+  }
+
+  void add_switches() {
+    std::map<std::string, std::size_t> by_name;
+    std::vector<std::vector<std::size_t>> above(table_.endpoints.size());
+    for (std::uint32_t endpoint = 0; endpoint < above.size(); ++endpoint) {
+      for (const std::string& name : table_.endpoints[endpoint].switches) {
+        if (by_name.count(name) == 0) by_name[name] = add_both_directions(Culprit::Switch, name);
+        above[endpoint].push_back(by_name[name]);
+        candidates_[by_name[name]].suspect.endpoints.push_back(endpoint);
+        candidates_[by_name[name] + 1].suspect.endpoints.push_back(endpoint);
+      }
+    }
+    for (std::uint32_t pair = 0; pair < table_.pairs.size() && !by_name.empty(); ++pair) {
+      const PairTiming& ends = table_.pairs[pair];
+      const auto shared = shared_switches(table_.endpoints[ends.src], table_.endpoints[ends.dst]);
+      for (std::size_t level = shared; level < above[ends.src].size(); ++level) {
+        candidates_[above[ends.src][level]].members.push_back(pair);
+      }
+      for (std::size_t level = shared; level < above[ends.dst].size(); ++level) {
+        candidates_[above[ends.dst][level] + 1].members.push_back(pair);
+      }
+      if (shared == 0) continue;
+      candidates_[above[ends.src][shared - 1]].inside.push_back(pair);
+      candidates_[above[ends.src][shared - 1] + 1].inside.push_back(pair);
+    }
+  }
+
+  BadShare share_of(const std::vector<std::uint32_t>& pairs, int least_retests = 0) const {
+    BadShare share;
+    for (const std::uint32_t pair : pairs) {
+      if (grades_[pair] != Grade::Unknown && table_.pairs[pair].retests >= least_retests) {
+        share.add(is_bad(pair));
+      }
+    }
+    return share;
+  }
+
+  // A node needs bad pairs with two peers. A switch needs two nodes, and none that is fine.
+  bool is_widespread(const Candidate& candidate) const {
+    const bool own_side = candidate.suspect.culprit == Culprit::Switch;
+    std::map<std::uint32_t, BadShare> by_node;
+    for (const std::uint32_t pair : candidate.members) {
+      if (grades_[pair] == Grade::Unknown || (!own_side && !is_bad(pair))) continue;
+      const PairTiming& ends = table_.pairs[pair];
+      by_node[comparison_.node_of(candidate.suspect.sending == own_side ? ends.src : ends.dst)].add(
+          is_bad(pair));
+    }
+    return by_node.size() >= 2 && std::all_of(by_node.begin(), by_node.end(), [](const auto& node) {
+             return node.second.at_least(0.5);
+           });
+  }
+
+  std::optional<int> score(const Candidate& candidate) const {
+    const BadShare share = share_of(candidate.members);
+    if (!share.at_least(kConvincingShare) ||
+        !share_of(candidate.members, 1).at_least(kConvincingShare) || !is_widespread(candidate)) {
+      return std::nullopt;
+    }
+    const BadShare inside = share_of(candidate.inside);
+    return share.bad - 3 * (share.all - share.bad) +
+           (inside.at_least(kConvincingShare) ? inside.bad : 0);
+  }
+
+  // Explaining pairs only takes them away, so a candidate that falls short once is dropped, and
+  // one whose score has not fallen since it was ranked first is still the best.
+  Candidate* best_candidate() {
+    if (!ranked_) {
+      for (std::size_t i = 0; i < candidates_.size(); ++i) {
+        if (const auto points = score(candidates_[i])) ranking_.emplace(-*points, i);
+      }
+      ranked_ = true;
+    }
+    while (!ranking_.empty()) {
+      const auto [old_rank, index] = *ranking_.begin();
+      ranking_.erase(ranking_.begin());
+      const auto points = score(candidates_[index]);
+      if (points && -*points <= old_rank) return &candidates_[index];
+      if (points) ranking_.emplace(-*points, index);
+    }
+    return nullptr;
+  }
+
+  Suspect accept(const Candidate& candidate) {
+    std::vector<float> shares;
+    for (const std::uint32_t pair : candidate.members) {
+      if (is_bad(pair)) shares.push_back(comparison_.share_of_normal(pair, symptom_));
+    }
+    // A pair far worse than its fellows has a second fault.
+    const double floor = table_.screened ? 0.5 * quantile(shares, 0.5) : 0;
+    Suspect suspect = candidate.suspect;
+    for (const std::uint32_t pair : candidate.members) {
+      if (!is_bad(pair)) continue;
+      if (symptom_ == Symptom::LowBandwidth &&
+          comparison_.share_of_normal(pair, symptom_) < floor) {
+        second_faults_.push_back(pair);
+      } else {
+        suspect.pairs.push_back(pair);
+      }
+      grades_[pair] = Grade::Unknown;
+    }
+    if (share_of(candidate.inside).at_least(kConvincingShare)) {
+      for (const std::uint32_t pair : candidate.inside) grades_[pair] = Grade::Unknown;
+    }
+    return suspect;
+  }
+
+  void add_lone_pairs(std::vector<Suspect>& suspects) const {
+    std::vector<std::uint32_t> lone = second_faults_;
+    for (std::uint32_t pair = 0; pair < grades_.size(); ++pair) {
+      if (grades_[pair] == Grade::Outlier) lone.push_back(pair);
+    }
+    std::stable_sort(lone.begin(), lone.end(), [&](std::uint32_t a, std::uint32_t b) {
+      return comparison_.share_of_normal(a, symptom_) < comparison_.share_of_normal(b, symptom_);
+    });
+    for (const std::uint32_t pair : lone) {
+      suspects.push_back({symptom_, Culprit::Pair, true, "", {}, {pair}});
+    }
+  }
+
+  const Comparison& comparison_;
+  const TimingTable& table_;
+  Symptom symptom_;
+  std::vector<Grade> grades_;          // Unknown once explained
+  std::vector<Candidate> candidates_;  // nodes before switches, so that a node wins a tie
+  std::set<std::pair<int, std::size_t>> ranking_;
+  bool ranked_ = false;
+  std::vector<std::uint32_t> second_faults_;
+};
+
+}  // namespace
+
+std::vector<Suspect> find_suspects(const Comparison& comparison, Symptom symptom) {
+  return SuspectSearch(comparison, symptom).run();
+}
+
+std::vector<std::uint32_t> witnesses_of(const Suspect& suspect, const TimingTable& table) {
+  // A failed retest waits out its whole time-out, and several peers have agreed already.
+  const std::size_t wanted = suspect.symptom == Symptom::NoContact ? 1 : 3;
+  std::vector<std::uint32_t> order = suspect.pairs;
+  std::stable_sort(order.begin(), order.end(), [&](std::uint32_t a, std::uint32_t b) {
+    return table.pairs[a].retests > table.pairs[b].retests;
+  });
+  order.resize(std::min(order.size(), wanted));
+  return order;
+}
+
+int retests_to_confirm(Symptom symptom) {
+  if (symptom == Symptom::Corruption) return 0;
+  return symptom == Symptom::NoContact ? 1 : 3;
+}
+
+bool is_confirmed(const Suspect& suspect, const TimingTable& table) {
+  const std::vector<std::uint32_t> witnesses = witnesses_of(suspect, table);
+  return !table.screened ||
+         std::all_of(witnesses.begin(), witnesses.end(), [&](std::uint32_t pair) {
+           return table.pairs[pair].retests >= retests_to_confirm(suspect.symptom);
+         });
+}
+
+}  // namespace fabric_diag

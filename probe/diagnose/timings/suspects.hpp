@@ -1,0 +1,31 @@
+// Finds the smallest set of switches, nodes and pairs that explains the bad pairs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "diagnose/timings/comparison.hpp"
+
+namespace fabric_diag {
+
+enum class Culprit { Switch, Node, Pair };
+
+struct Suspect {
+  Symptom symptom = Symptom::LowBandwidth;
+  Culprit culprit = Culprit::Pair;
+  bool sending = true;  // for a node or switch: what leaves it is bad, rather than what enters
+  std::string name;     // the host or the switch
+  std::vector<std::uint32_t> endpoints;  // the node's, or those under the switch
+  std::vector<std::uint32_t> pairs;      // the bad pairs that it explains
+};
+
+// The widest first, then the worst.
+std::vector<Suspect> find_suspects(const Comparison& comparison, Symptom symptom);
+
+// The few pairs whose retests decide about the suspect.
+std::vector<std::uint32_t> witnesses_of(const Suspect& suspect, const TimingTable& table);
+
+int retests_to_confirm(Symptom symptom);
+bool is_confirmed(const Suspect& suspect, const TimingTable& table);
+
+}  // namespace fabric_diag

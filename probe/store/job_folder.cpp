@@ -1,0 +1,212 @@
+#include "store/job_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <thread>
+
+#include "store/codec.hpp"
+#include "support/ranges.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr std::string_view kStepPrefix = "step-";
+constexpr std::string_view kPrivateSuffix = ".private";
+
+// Without a trailing slash or dot. A file of a report stands for its folder.
+Path plain_folder(const Path& path) {
+  const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  return real.has_filename() && !std::filesystem::is_regular_file(real) ? real : real.parent_path();
+}
+
+// Leaves out files that are still being written.
+std::vector<Path> snapshot_files(const Path& step) {
+  std::vector<Path> files;
+  for (const std::string& name : list_folder(step / "nodes")) {
+    if (ends_with(name, ".json")) files.push_back(step / "nodes" / name);
+  }
+  return files;
+}
+
+std::vector<NodeSnapshot> read_snapshots(const Path& step, const std::vector<Path>& files) {
+  std::map<std::string, NodeSnapshot> by_name;
+  for (const Path& file : files) {
+    // One that a concurrent merge has just removed is in nodes.json, which is read last.
+    if (const auto text = try_read_file(file)) {
+      auto node = decode<NodeSnapshot>(*text, file);
+      const std::string name = node.name;
+      by_name.emplace(name, std::move(node));
+    }
+  }
+  if (path_exists(step / "nodes.json")) {
+    for (NodeSnapshot& node : load<std::vector<NodeSnapshot>>(step / "nodes.json")) {
+      const std::string name = node.name;
+      by_name.emplace(name, std::move(node));
+    }
+  }
+  std::vector<NodeSnapshot> nodes;
+  nodes.reserve(by_name.size());
+  for (auto& [name, node] : by_name) nodes.push_back(std::move(node));
+  return nodes;
+}
+
+std::vector<NodeSnapshot> in_step_order(const Evidence& evidence, std::vector<NodeSnapshot> own) {
+  std::map<std::string, const NodeSnapshot*> from_probe;
+  if (evidence.probe) {
+    for (const NodeSnapshot& node : evidence.probe->nodes) from_probe[node.name] = &node;
+  }
+  std::map<std::string, NodeSnapshot*> from_application;
+  for (NodeSnapshot& node : own) from_application[node.name] = &node;
+
+  std::vector<NodeSnapshot> nodes;
+  for (const std::string& name : evidence.step.nodes) {
+    if (const auto found = from_application.extract(name)) {
+      nodes.push_back(std::move(*found.mapped()));
+    } else if (from_probe.count(name) != 0) {
+      nodes.push_back(*from_probe[name]);
+    }
+  }
+  return nodes;
+}
+
+template <class Model>
+std::vector<Model> load_shared(const JobFolder& job, Shared kind, const Evidence& evidence,
+                               std::string NodeSnapshot::*key) {
+  std::vector<Model> all;
+  std::set<std::string> seen;
+  for (const NodeSnapshot& node : evidence.nodes) {
+    if (!seen.insert(node.*key).second) continue;
+    const Path file = job.shared_file(kind, node.*key);
+    if (path_exists(file)) all.push_back(load<Model>(file));
+  }
+  return all;
+}
+
+}  // namespace
+
+std::string step_id_in(const Path& folder) {
+  const std::string name = plain_folder(folder).filename();
+  return starts_with(name, kStepPrefix) ? name.substr(kStepPrefix.size()) : "";
+}
+
+JobFolder JobFolder::create(const Path& parent, const JobIdentity& job) {
+  std::error_code error;
+  std::filesystem::create_directories(parent, error);
+  if (error) throw std::system_error(error, "cannot create " + parent.string());
+  JobFolder folder(std::filesystem::absolute(parent) /
+                   fmt::format(job.restarts > 0 ? "fabric-diag-{}-r{}" : "fabric-diag-{}", job.id,
+                               job.restarts));
+  make_own_folder(folder.public_, 0755);
+  make_own_folder(folder.private_folder(), 0700);
+  for (const std::string_view shared : enum_names(Shared{})) {
+    make_own_folder(folder.private_folder() / shared, 0700);
+  }
+  return folder;
+}
+
+JobFolder JobFolder::open(const Path& folder) {
+  std::string name = plain_folder(folder);
+  if (!step_id_in(name).empty()) name = Path(name).parent_path();
+  if (ends_with(name, kPrivateSuffix)) name.resize(name.size() - kPrivateSuffix.size());
+  JobFolder job(name);
+  if (::access(job.private_folder().c_str(), R_OK | X_OK) != 0) {
+    throw_errno(fmt::format("find the evidence for {} in", folder.string()), job.private_folder());
+  }
+  return job;
+}
+
+Path JobFolder::shared_file(Shared kind, const std::string& key) const {
+  return private_folder() / name_of(kind) / (key + ".json");
+}
+
+std::vector<std::string> JobFolder::steps() const {
+  std::vector<std::string> ids;
+  for (const std::string& name : list_folder(private_folder())) {
+    if (starts_with(name, kStepPrefix) && path_exists(private_folder() / name / "step.json")) {
+      ids.push_back(name.substr(kStepPrefix.size()));
+    }
+  }
+  std::sort(ids.begin(), ids.end(), [](const std::string& a, const std::string& b) {
+    return (a == "batch") != (b == "batch") ? a == "batch" : host_before(a, b);
+  });
+  return ids;
+}
+
+void JobFolder::save_step(const StepInfo& step) const {
+  make_own_folder(public_step(step.id), 0755);
+  make_own_folder(private_step(step.id), 0700);
+  save(private_step(step.id) / "step.json", step);
+}
+
+StepInfo JobFolder::load_step(const std::string& id) const {
+  return load<StepInfo>(private_step(id) / "step.json");
+}
+
+bool JobFolder::claim_shared(Shared kind, const std::string& key) const {
+  const Path file = shared_file(kind, key);
+  return !path_exists(file) && claim(Path(file).replace_extension(".claim"));
+}
+
+void JobFolder::save_snapshot(const std::string& step, const NodeSnapshot& node) const {
+  make_own_folder(private_step(step) / "nodes", 0700);
+  save(private_step(step) / "nodes" / (node.name + ".json"), node);
+}
+
+std::size_t JobFolder::unmerged_snapshots(const std::string& step) const {
+  return snapshot_files(private_step(step)).size();
+}
+
+void JobFolder::merge_snapshots(const std::string& step) const {
+  const Path folder = private_step(step);
+  const std::vector<Path> files = snapshot_files(folder);
+  if (files.empty()) return;
+  save(folder / "nodes.json", read_snapshots(folder, files));
+  for (const Path& file : files) ::unlink(file.c_str());
+  ::rmdir((folder / "nodes").c_str());
+}
+
+std::vector<NodeSnapshot> JobFolder::load_snapshots(const std::string& step) const {
+  return read_snapshots(private_step(step), snapshot_files(private_step(step)));
+}
+
+Evidence JobFolder::load_evidence(const std::string& step) const {
+  Evidence evidence;
+  evidence.step = load_step(step);
+  const Path probe = shared_file(Shared::Probe, evidence.step.probe_key);
+  if (path_exists(probe)) evidence.probe = load<ProbeRun>(probe);
+  evidence.nodes = in_step_order(evidence, load_snapshots(step));
+  evidence.topologies =
+      load_shared<Topology>(*this, Shared::Topology, evidence, &NodeSnapshot::kind);
+  evidence.profiles =
+      load_shared<SoftwareProfile>(*this, Shared::Profile, evidence, &NodeSnapshot::profile);
+  return evidence;
+}
+
+AliasTable JobFolder::load_aliases() const {
+  const Path file = private_folder() / "aliases.json";
+  return path_exists(file) ? load<AliasTable>(file) : AliasTable{};
+}
+
+void JobFolder::save_aliases(const AliasTable& aliases) const {
+  save(private_folder() / "aliases.json", aliases);
+}
+
+Descriptor JobFolder::lock(Deadline deadline) const {
+  const Path path = private_folder() / "lock";
+  Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+  if (!file) throw_errno("create", path);
+  // Some parallel file systems have no locks. A report without one beats no report.
+  while (::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+         !deadline.passed()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return file;
+}
+
+}  // namespace fabric_diag

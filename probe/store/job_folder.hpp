@@ -1,0 +1,68 @@
+// A job's two folders, and the evidence kept in the private one:
+//
+//   fabric-diag-JOB.private/
+//     aliases.json
+//     topologies/KEY.json  profiles/KEY.json  probes/KEY.json   each made once per job
+//     step-ID/step.json
+//     step-ID/nodes/NAME.json    one for each node, until they are merged into step-ID/nodes.json
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/aliases.hpp"
+#include "model/evidence.hpp"
+#include "support/deadline.hpp"
+#include "support/files.hpp"
+
+namespace fabric_diag {
+
+// Evidence that steps and nodes share.
+enum class Shared { Topology, Profile, Probe };
+FD_NAMES(Shared, "topologies", "profiles", "probes")
+
+class JobFolder {
+ public:
+  // Makes both folders under `parent`.
+  static JobFolder create(const Path& parent, const JobIdentity& job);
+  // From a job's folder or a step's, public or private. Throws if there is no private evidence.
+  static JobFolder open(const Path& folder);
+
+  const Path& public_folder() const { return public_; }
+  Path private_folder() const { return public_.string() + ".private"; }
+  Path public_step(const std::string& id) const { return public_ / ("step-" + id); }
+  Path private_step(const std::string& id) const { return private_folder() / ("step-" + id); }
+  Path shared_file(Shared kind, const std::string& key) const;
+
+  // "batch" first, then by number.
+  std::vector<std::string> steps() const;
+
+  void save_step(const StepInfo& step) const;
+  StepInfo load_step(const std::string& id) const;
+
+  // True for the one process in the job that is to produce this evidence.
+  bool claim_shared(Shared kind, const std::string& key) const;
+
+  void save_snapshot(const std::string& step, const NodeSnapshot& node) const;
+  std::size_t unmerged_snapshots(const std::string& step) const;
+  // Replaces the nodes' files with one.
+  void merge_snapshots(const std::string& step) const;
+  std::vector<NodeSnapshot> load_snapshots(const std::string& step) const;
+
+  // Whatever has been recorded so far.
+  Evidence load_evidence(const std::string& step) const;
+
+  AliasTable load_aliases() const;
+  void save_aliases(const AliasTable& aliases) const;
+  // Held while a report is published, so that concurrent steps agree on the aliases.
+  Descriptor lock(Deadline deadline) const;
+
+ private:
+  explicit JobFolder(Path public_folder) : public_(std::move(public_folder)) {}
+  Path public_;
+};
+
+// The id in a path that ends in step-ID; "" for any other path.
+std::string step_id_in(const Path& folder);
+
+}  // namespace fabric_diag
