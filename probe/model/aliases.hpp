@@ -8,10 +8,51 @@
 
 namespace fabric_diag {
 
+// An alias is its kind's name and a number: node3, user1. When one word names several things,
+// free text gets the alias of the kind that comes first here.
+enum class AliasKind {
+  Node,  // of the job
+  Host,  // any other
+  User,
+  Group,
+  Account,
+  Cluster,
+  Partition,
+  Switch,
+  Qos,
+  Reservation,
+  Domain,
+  Interface,
+  Program,
+  Job,
+  Folder,  // one part of a path
+  Id,      // a numeric user or group id
+  Subnet,
+  Address,  // numbered within its subnet: net2.ip3
+  Mac,
+  Guid,
+  Uuid,
+  Serial,
+  Hidden,  // matched by a site's pattern, or free text such as a job's comment
+};
+FD_NAMES(AliasKind, "node", "host", "user", "group", "account", "cluster", "partition", "switch",
+         "qos", "reservation", "domain", "iface", "program", "jobname", "dir", "id", "net", "ip",
+         "mac", "guid", "uuid", "serial", "hidden")
+
+// Where a real value is looked for.
+enum class AliasReach {
+  Form,        // only where the text's form gives it away: an address, a part of a path
+  Context,     // an ordinary word, so only where the text says what it is: "partition gpu"
+  Everywhere,  // wherever it occurs
+};
+FD_NAMES(AliasReach, "form", "context", "everywhere")
+
 struct Alias {
   std::string real;
-  std::string alias;
-  FD_FIELDS(real, alias)
+  std::string alias;  // a node with two names has two entries; the first is Slurm's name
+  AliasKind kind = AliasKind::Hidden;
+  AliasReach reach = AliasReach::Everywhere;
+  FD_FIELDS(real, alias, kind, reach)
 };
 
 struct AliasTable {

@@ -1,0 +1,24 @@
+// The one way from the model to anything public.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/aliases.hpp"
+#include "model/diagnosis.hpp"
+
+namespace fabric_diag {
+
+// A copy in which every private value is an alias. New aliases are added to `aliases`, which the
+// caller keeps for the whole job. Throws as check_patterns() does.
+Report sanitized(const Report& report, AliasTable& aliases);
+
+// The same for free text, such as a job's output. `steps` say what is private.
+std::string sanitized_text(std::string_view text, const std::vector<Evidence>& steps,
+                           AliasTable& aliases);
+
+// Throws std::runtime_error that names the first bad pattern and its fault.
+void check_patterns(const PrivacyConfig& config);
+
+}  // namespace fabric_diag

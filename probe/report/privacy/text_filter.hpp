@@ -1,0 +1,17 @@
+// Replaces what is private in free text.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "report/privacy/alias_book.hpp"
+
+namespace fabric_diag::privacy {
+
+// One pass from left to right, so that an alias is never read as a real name.
+std::string filter_text(std::string_view text, AliasBook& book);
+
+// Changes only names and descriptions, so that hwloc still loads it.
+std::string filter_hwloc_xml(std::string_view xml, AliasBook& book);
+
+}  // namespace fabric_diag::privacy

@@ -1,0 +1,109 @@
+#include "report/privacy/variables.hpp"
+
+#include <array>
+
+#include "report/privacy/matchers.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag::privacy {
+namespace {
+
+struct NamedValue {
+  std::string_view ending;
+  AliasKind kind;
+};
+
+constexpr std::array<NamedValue, 28> kNamedValues{{
+    {"NODELIST", AliasKind::Host},
+    {"NODENAME", AliasKind::Host},
+    {"HOSTNAME", AliasKind::Host},
+    {"SUBMIT_HOST", AliasKind::Host},
+    {"USER", AliasKind::User},
+    {"USERNAME", AliasKind::User},
+    {"LOGNAME", AliasKind::User},
+    {"JOB_GROUP", AliasKind::Group},
+    {"ACCOUNT", AliasKind::Account},
+    {"WCKEY", AliasKind::Account},
+    {"CLUSTER_NAME", AliasKind::Cluster},
+    {"CLUSTERS", AliasKind::Cluster},
+    {"SYSTEM_NAME", AliasKind::Cluster},
+    {"PARTITION", AliasKind::Partition},
+    {"QOS", AliasKind::Qos},
+    {"RESERVATION", AliasKind::Reservation},
+    {"JOB_NAME", AliasKind::Job},
+    {"UID", AliasKind::Id},
+    {"GID", AliasKind::Id},
+    {"TOPOLOGY_ADDR", AliasKind::Switch},
+    {"JOB_COMMENT", AliasKind::Hidden},
+    {"JOB_EXTRA", AliasKind::Hidden},
+    {"JOB_LICENSES", AliasKind::Hidden},
+    {"WORKING_CLUSTER", AliasKind::Hidden},
+    {"PATH", AliasKind::Folder},
+    {"DIR", AliasKind::Folder},
+    {"TMPDIR", AliasKind::Folder},
+    {"FILE", AliasKind::Folder},
+}};
+
+// Top switch first and the node last, joined by dots.
+std::string alias_topology_address(const std::string& address, AliasBook& book) {
+  std::vector<std::string> parts = split(address, ".");
+  for (std::string& part : parts) {
+    part = &part == &parts.back() ? book.host(part) : book.name(AliasKind::Switch, part);
+  }
+  return join(parts, ".");
+}
+
+template <class Change>
+std::string change_items(std::string_view list, char separator, Change change) {
+  std::string out;
+  for (std::size_t at = 0; at <= list.size();) {
+    const std::size_t end = std::min(list.find(separator, at), list.size());
+    out += change(list.substr(at, end - at));
+    out += list.substr(end, 1);
+    at = end + 1;
+  }
+  return out;
+}
+
+}  // namespace
+
+int variable_class(const std::string& name) {
+  const std::string_view stem = std::string_view(name).substr(
+      0, std::min(name.find("_HET_GROUP_"), name.find("_PACK_GROUP_")));
+  // The libraries have settings called PARTITION, QOS and GID too.
+  const bool is_slurms = starts_with(name, "SLURM") || starts_with(name, "SBATCH_") ||
+                         starts_with(name, "SALLOC_") || starts_with(name, "SRUN_") ||
+                         starts_with(name, "LMOD_") || !contains(name, "_");
+  for (std::size_t i = 0; i < kNamedValues.size(); ++i) {
+    const auto& [ending, kind] = kNamedValues[i];
+    if (ends_with(stem, ending) && !is_alnum(char_at(stem, stem.size() - ending.size() - 1)) &&
+        (is_slurms || kind == AliasKind::Host || kind == AliasKind::Folder)) {
+      return static_cast<int>(i);
+    }
+  }
+  return -1;
+}
+
+std::optional<std::string> alias_variable(const std::string& name, const std::string& value,
+                                          AliasBook& book) {
+  const int index = variable_class(name);
+  if (index < 0 || value.empty()) return {};
+  const AliasKind kind = kNamedValues.at(index).kind;
+  switch (kind) {
+    case AliasKind::Host:
+      return alias_host_list(value, book);
+    case AliasKind::Switch:
+      return alias_topology_address(value, book);
+    case AliasKind::Folder:
+      if (!contains(value, "/") && !contains(value, ".")) return {};
+      return change_items(value, ':', [&](auto path) { return alias_path(path, book); });
+    case AliasKind::Hidden:
+      return book.value(kind, value, AliasReach::Form);
+    case AliasKind::Job:
+      return book.name(kind, value);
+    default:
+      return change_items(value, ',', [&](auto item) { return book.name(kind, item); });
+  }
+}
+
+}  // namespace fabric_diag::privacy

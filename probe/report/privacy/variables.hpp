@@ -1,0 +1,18 @@
+// Variables whose names say what their values are.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "report/privacy/alias_book.hpp"
+
+namespace fabric_diag::privacy {
+
+// The sanitized value; empty if it is free text.
+std::optional<std::string> alias_variable(const std::string& name, const std::string& value,
+                                          AliasBook& book);
+
+// Equal for variables that alias_variable() treats alike; -1 for free text.
+int variable_class(const std::string& name);
+
+}  // namespace fabric_diag::privacy
