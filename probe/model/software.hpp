@@ -31,7 +31,8 @@ struct MpiStack {
   Binary launcher;           // the mpirun on PATH, which may belong to another MPI
   MpiFamily launcher_family = MpiFamily::Unknown;
   Binary pmix;
-  FD_FIELDS(source, family, library, compiler, own_launcher, launcher, launcher_family, pmix)
+  Binary ucx;  // the libucs that `library` or its components link
+  FD_FIELDS(source, family, library, compiler, own_launcher, launcher, launcher_family, pmix, ucx)
 };
 
 enum class SettingsKind { OpenMpi, OpenMpiOverride, Ucx };

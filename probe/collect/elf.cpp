@@ -1,0 +1,150 @@
+#include "collect/elf.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "collect/sysfs.hpp"
+#include "support/programs.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr std::uint64_t kLargestElfPartBytes = 4 << 20;
+constexpr double kLinkerSeconds = 2;
+
+// Shorter than asked for where the file ends early.
+std::string read_part(int file, std::uint64_t offset, std::uint64_t bytes) {
+  std::string part(std::min(bytes, kLargestElfPartBytes), '\0');
+  const ssize_t count = ::pread(file, part.data(), part.size(), static_cast<off_t>(offset));
+  part.resize(std::max<ssize_t>(0, count));
+  return part;
+}
+
+template <class Record>
+std::vector<Record> read_records(int file, std::uint64_t offset, std::uint64_t bytes) {
+  const std::string part = read_part(file, offset, bytes);
+  std::vector<Record> records(part.size() / sizeof(Record));
+  if (!records.empty()) std::memcpy(records.data(), part.data(), records.size() * sizeof(Record));
+  return records;
+}
+
+std::string string_at(const std::string& table, std::uint64_t offset) {
+  return offset < table.size() ? table.c_str() + offset : "";
+}
+
+std::string build_id_in(const std::string& notes) {
+  const auto padded = [](std::size_t bytes) { return (bytes + 3) / 4 * 4; };
+  for (std::size_t at = 0; at + sizeof(Elf64_Nhdr) <= notes.size();) {
+    Elf64_Nhdr note{};
+    std::memcpy(&note, notes.data() + at, sizeof note);
+    const std::size_t content = at + sizeof note + padded(note.n_namesz);
+    if (content + note.n_descsz > notes.size()) break;
+    if (note.n_type == NT_GNU_BUILD_ID && string_at(notes, at + sizeof note) == ELF_NOTE_GNU) {
+      std::string id;
+      for (const char byte : notes.substr(content, note.n_descsz)) {
+        id += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+      }
+      return id;
+    }
+    at = content + padded(note.n_descsz);
+  }
+  return "";
+}
+
+void read_dynamic(int file, const Elf64_Phdr& dynamic, const std::vector<Elf64_Phdr>& segments,
+                  ElfFile& elf) {
+  std::multimap<Elf64_Sxword, std::uint64_t> entries;
+  for (const auto& entry : read_records<Elf64_Dyn>(file, dynamic.p_offset, dynamic.p_filesz)) {
+    if (entry.d_tag == DT_NULL) break;
+    entries.emplace(entry.d_tag, entry.d_un.d_val);
+  }
+  const auto table = entries.find(DT_STRTAB);
+  const auto size = entries.find(DT_STRSZ);
+  if (table == entries.end() || size == entries.end()) return;
+  for (const Elf64_Phdr& segment : segments) {
+    const std::uint64_t within = table->second - segment.p_vaddr;
+    if (segment.p_type == PT_LOAD && within < segment.p_filesz) {
+      elf.dynamic_names = read_part(file, segment.p_offset + within, size->second);
+    }
+  }
+  for (const auto& [tag, value] : entries) {
+    if (tag == DT_SONAME) elf.binary.soname = string_at(elf.dynamic_names, value);
+    if (tag == DT_NEEDED) elf.needed.push_back(string_at(elf.dynamic_names, value));
+  }
+}
+
+// "\tlibm.so.6 => /lib/libm.so.6 (0x7f...)", "\tlibx.so => not found" or "\t/lib/libx.so (0x7f...)"
+std::optional<LinkedLibrary> parse_linker_line(std::string_view line) {
+  if (!starts_with(line, "\t")) return std::nullopt;
+  line = trim(line.substr(0, line.rfind(" (0x")));
+  const std::size_t arrow = line.find(" => ");
+  const std::string_view place = arrow == std::string_view::npos ? line : line.substr(arrow + 4);
+  return LinkedLibrary{Path(line.substr(0, arrow)).filename(), place == "not found" ? "" : place};
+}
+
+// The one that started this process, never the one that a foreign file asks for.
+const std::string& system_linker() {
+  static const std::string path = read_elf("/proc/self/exe").value_or(ElfFile()).interpreter;
+  return path;
+}
+
+}  // namespace
+
+std::optional<ElfFile> read_elf(const Path& path) {
+  if (!is_plain_file(path)) return std::nullopt;
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto header = read_records<Elf64_Ehdr>(file.get(), 0, sizeof(Elf64_Ehdr));
+  if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0 ||
+      header[0].e_ident[EI_CLASS] != ELFCLASS64) {
+    return std::nullopt;
+  }
+  ElfFile elf;
+  elf.binary.path = real_path(path);
+  const auto segments = read_records<Elf64_Phdr>(file.get(), header[0].e_phoff,
+                                                 header[0].e_phnum * sizeof(Elf64_Phdr));
+  for (const Elf64_Phdr& segment : segments) {
+    const auto content = [&] { return read_part(file.get(), segment.p_offset, segment.p_filesz); };
+    if (segment.p_type == PT_INTERP) elf.interpreter = string_at(content(), 0);
+    if (segment.p_type == PT_DYNAMIC) read_dynamic(file.get(), segment, segments, elf);
+    if (segment.p_type == PT_NOTE && elf.binary.build_id.empty()) {
+      elf.binary.build_id = build_id_in(content());
+    }
+  }
+  return elf;
+}
+
+Binary describe_binary(const Path& path) {
+  const auto elf = read_elf(path);
+  return elf ? elf->binary : Binary{real_path(path), "", ""};
+}
+
+std::vector<LinkedLibrary> linked_libraries(const Path& file, const Variables& environment,
+                                            const std::vector<std::string>& extra) {
+  // Some dynamic linkers crash on a static program, and some run it.
+  const auto elf = read_elf(file);
+  if (!elf || elf->needed.empty()) return {};
+  // Without the first variable a missing library ends the list. LD_AUDIT, which runs code, and
+  // everything else stay behind.
+  const Variables linker_environment = {
+      {"LD_TRACE_LOADED_OBJECTS", "1"},
+      {"LD_LIBRARY_PATH", value_of(environment, "LD_LIBRARY_PATH")},
+      {"LD_PRELOAD", value_of(environment, "LD_PRELOAD") + ":" + join(extra, ":")}};
+  const Captured listing =
+      capture({{system_linker(), "--list", elf->binary.path}, linker_environment},
+              Deadline::in(kLinkerSeconds));
+  if (!listing.status) {
+    throw std::runtime_error(fmt::format("cannot list the libraries of {}: no answer within {} s",
+                                         file.string(), kLinkerSeconds));
+  }
+  std::vector<LinkedLibrary> libraries;
+  for (const std::string_view line : split_lines(listing.output)) {
+    if (auto library = parse_linker_line(line)) libraries.push_back(std::move(*library));
+  }
+  return libraries;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "model/software.hpp"
+#include "support/files.hpp"
+
+namespace fabric_diag {
+
+struct ElfFile {
+  Binary binary;
+  std::string interpreter;
+  std::vector<std::string> needed;
+  std::string dynamic_names;  // the names of its symbols and libraries, each ended by a NUL
+};
+
+// Reads only the headers and what they point to. Empty for anything but a 64-bit ELF file.
+std::optional<ElfFile> read_elf(const Path& path);
+
+// For a script, only the path; all empty if there is no such file.
+Binary describe_binary(const Path& path);
+
+// Where each library that `file` needs, directly or not, would be loaded from, in load order;
+// the path is empty for one that is missing. `extra` is listed as if `file` needed it too.
+// No code of any of them is run.
+struct LinkedLibrary {
+  std::string name;
+  Path path;
+};
+std::vector<LinkedLibrary> linked_libraries(const Path& file, const Variables& environment,
+                                            const std::vector<std::string>& extra = {});
+
+}  // namespace fabric_diag

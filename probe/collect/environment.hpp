@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/software.hpp"
+
+namespace fabric_diag {
+
+// From Lmod or environment-modules, in the order they were loaded.
+std::vector<std::string> loaded_modules(const Variables& environment);
+
+// The switches above this node in Slurm's topology, the top one first.
+std::vector<std::string> switches_above(const Variables& environment);
+
+// mpi_environment_key, for a caller that has read the settings files already.
+std::string environment_key(const MpiStack& mpi, const Variables& environment,
+                            const std::vector<SettingsFile>& files);
+
+}  // namespace fabric_diag

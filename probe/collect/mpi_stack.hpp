@@ -1,0 +1,11 @@
+#pragma once
+
+#include "model/software.hpp"
+
+namespace fabric_diag {
+
+// find_mpi, which also says what it could not find out.
+MpiStack find_mpi(const std::string& program, const Variables& environment,
+                  std::vector<std::string>& problems);
+
+}  // namespace fabric_diag

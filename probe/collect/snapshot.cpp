@@ -1,0 +1,113 @@
+#include "collect/snapshot.hpp"
+
+#include <fmt/core.h>
+
+#include "collect/addresses.hpp"
+#include "collect/environment.hpp"
+#include "collect/limits.hpp"
+#include "collect/mpi_stack.hpp"
+#include "collect/network.hpp"
+#include "collect/pci.hpp"
+#include "collect/rdma.hpp"
+#include "collect/settings_files.hpp"
+#include "collect/slingshot.hpp"
+#include "collect/system.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr double kResolverSeconds = 0.25;
+
+// Everything that the node's Topology depends on, and nothing that changes while it runs.
+std::string hardware_kind(const NodeSnapshot& node, const Path& root,
+                          const std::vector<PciFunction>& functions) {
+  std::vector<std::string> facts = {node.system.cpu_model, node.system.online_cpus,
+                                    join(read_numa_layout(root), " "),
+                                    value_of(node.environment, "HWLOC_XMLFILE")};
+  for (const PciFunction& function : functions) {
+    facts.push_back(fmt::format("{} {} {}", function.address, function.vendor, function.device));
+  }
+  for (const RdmaDevice& device : node.rdma_devices) {
+    facts.push_back(
+        join({device.name, device.model, device.pci.address, device.pci.local_cpus}, " "));
+  }
+  return digest(join(facts, "\n"));
+}
+
+std::vector<std::string> await_addresses(std::future<std::vector<std::string>>& answer,
+                                         Deadline deadline) {
+  if (answer.wait_for(std::chrono::duration<double>(deadline.seconds_left())) !=
+      std::future_status::ready) {
+    throw std::runtime_error(
+        fmt::format("no answer from the resolver within {} s", kResolverSeconds));
+  }
+  return answer.get();
+}
+
+}  // namespace
+
+NodeSnapshot take_snapshot(const SnapshotRequest& request) {
+  const Path& root = request.root;
+  const Variables& environment = request.environment;
+  NodeSnapshot node;
+  const auto attempt = [&](const char* what, const auto& collector) {
+    try {
+      collector();
+    } catch (const std::exception& error) {
+      node.problems.push_back(fmt::format("{}: {}", what, error.what()));
+    }
+  };
+
+  attempt("system", [&] { node.system = read_system(root); });
+  std::future<std::vector<std::string>> own_addresses;
+  const Deadline resolver_deadline = Deadline::in(kResolverSeconds);
+  attempt("host name", [&] { own_addresses = start_resolving(node.system.hostname); });
+
+  node.name = value_of(environment, "SLURMD_NODENAME");
+  if (node.name.empty()) node.name = node.system.hostname;
+  node.switches = switches_above(environment);
+  node.environment = recorded_variables(environment);
+  node.modules = loaded_modules(environment);
+  node.tasks = request.tasks;
+  node.limits = read_limits(environment, request.limits_pending);
+  node.shared_memory = read_shared_memory(root);
+  node.mpi = find_mpi(request.program, environment, node.problems);
+  attempt("settings files",
+          [&] { node.settings_files = read_settings_files(root, node.mpi, environment); });
+
+  InterfaceAddresses addresses;
+  attempt("addresses", [&] { addresses = live_addresses(); });
+  attempt("interfaces", [&] { node.interfaces = read_interfaces(root, addresses); });
+  attempt("RDMA", [&] { node.rdma_devices = read_verbs_devices(root); });
+  attempt("Slingshot", [&] {
+    for (RdmaDevice& device : read_slingshot_devices(root)) {
+      node.rdma_devices.push_back(std::move(device));
+    }
+  });
+  std::vector<PciFunction> functions;
+  attempt("PCI", [&] {
+    functions = list_pci_functions(root);
+    node.idle_adapters = find_idle_adapters(root, functions, node.rdma_devices);
+  });
+
+  node.kind = hardware_kind(node, root, functions);
+  node.profile = digest(node.kind + environment_key(node.mpi, environment, node.settings_files));
+  if (own_addresses.valid()) {
+    attempt("host name", [&] {
+      node.system.hostname_addresses = await_addresses(own_addresses, resolver_deadline);
+    });
+  }
+  return node;
+}
+
+CounterSample sample_counters(const Path& root) {
+  CounterSample sample;
+  sample.seconds = monotonic_seconds();
+  sample_interfaces(root, sample);
+  sample_verbs_ports(root, sample);
+  sample_slingshot_ports(root, sample);
+  return sample;
+}
+
+}  // namespace fabric_diag
