@@ -24,6 +24,7 @@ add_part(store support nlohmann_json::nlohmann_json PkgConfig::yaml)
 add_part(collect support PkgConfig::hwloc)
 add_part(diagnose support)
 add_part(report store)
+include(report/page/embed.cmake)
 add_part(launch collect diagnose report store)
 
 # It loads the user's libraries as their application would, so it has no run path and brings no

@@ -15,3 +15,10 @@ foreach(part ${folders})
   set_target_properties(${part}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${part} COMMAND ${part}_tests --gtest_brief=1)
 endforeach()
+
+# Made-up reports for the browser tests and the page's benchmark.
+add_executable(sample_reports browser/sample_reports.cpp)
+target_link_libraries(sample_reports PRIVATE report)
+target_include_directories(sample_reports PRIVATE unit)
+target_compile_options(sample_reports PRIVATE -O0)
+set_target_properties(sample_reports PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
