@@ -127,15 +127,17 @@ std::vector<LinkedLibrary> linked_libraries(const Path& file, const Variables& e
   // Some dynamic linkers crash on a static program, and some run it.
   const auto elf = read_elf(file);
   if (!elf || elf->needed.empty()) return {};
-  // Without the first variable a missing library ends the list. LD_AUDIT, which runs code, and
-  // everything else stay behind.
-  const Variables linker_environment = {
-      {"LD_TRACE_LOADED_OBJECTS", "1"},
-      {"LD_LIBRARY_PATH", value_of(environment, "LD_LIBRARY_PATH")},
-      {"LD_PRELOAD", value_of(environment, "LD_PRELOAD") + ":" + join(extra, ":")}};
-  const Captured listing =
-      capture({{system_linker(), "--list", elf->binary.path}, linker_environment},
-              Deadline::in(kLinkerSeconds));
+  // LD_AUDIT, which runs code, stays behind with all other variables.
+  Variables search = {{"LD_LIBRARY_PATH", value_of(environment, "LD_LIBRARY_PATH")},
+                      {"LD_PRELOAD", value_of(environment, "LD_PRELOAD") + ":" + join(extra, ":")}};
+  const Deadline deadline = Deadline::in(kLinkerSeconds);
+  Captured listing = capture({{system_linker(), "--list", elf->binary.path}, search}, deadline);
+  if (contains(listing.output, "cannot open shared object file") && !listing.success()) {
+    // Only this form goes on past a missing library. A linker that ignored the variable would run
+    // the file, so it is kept for files that cannot start.
+    search["LD_TRACE_LOADED_OBJECTS"] = "1";
+    listing = capture({{system_linker(), elf->binary.path}, search}, deadline);
+  }
   if (!listing.status) {
     throw std::runtime_error(fmt::format("cannot list the libraries of {}: no answer within {} s",
                                          file.string(), kLinkerSeconds));

@@ -63,12 +63,16 @@ std::vector<std::string> loaded_modules(const Variables& environment) {
 }
 
 std::vector<std::string> switches_above(const Variables& environment) {
-  std::vector<std::string> names = split(value_of(environment, "SLURM_TOPOLOGY_ADDR"), ".");
+  // Slurm leaves a level empty where no switch is, and a node's name may have dots in it.
+  const std::string address = value_of(environment, "SLURM_TOPOLOGY_ADDR");
   const std::string pattern = value_of(environment, "SLURM_TOPOLOGY_ADDR_PATTERN");
-  // Counted from the front, because a node's name may have dots in it.
-  const std::size_t levels = pattern.empty() ? names.size() : split(pattern, ".").size();
-  if (!names.empty() && levels > 0) names.resize(std::min(levels, names.size()) - 1);
-  return names;
+  const std::string& levels = pattern.empty() ? address : pattern;
+  std::size_t node_start = 0;
+  for (const char c : levels) {
+    const std::size_t dot = address.find('.', node_start);
+    if (c == '.' && dot != std::string::npos) node_start = dot + 1;
+  }
+  return split(address.substr(0, node_start), ".");
 }
 
 std::string environment_key(const MpiStack& mpi, const Variables& environment,

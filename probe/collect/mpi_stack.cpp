@@ -3,6 +3,7 @@
 #include "collect/mpi_install.hpp"
 #include "collect/snapshot.hpp"
 #include "collect/sysfs.hpp"
+#include "support/installation.hpp"
 #include "support/programs.hpp"
 #include "support/text.hpp"
 
@@ -33,6 +34,13 @@ std::optional<MpiLibrary> library_of_application(const std::vector<LinkedLibrary
     return path.empty() ? MpiLibrary{{"", name, ""}} : describe_mpi_library(path);
   }
   return std::nullopt;
+}
+
+// A preloaded profiler brings its MPI into every command, which makes none of them an MPI program.
+bool only_preloaded(const Path& command, Variables environment) {
+  if (value_of(environment, "LD_PRELOAD").empty()) return false;
+  environment.erase("LD_PRELOAD");
+  return !library_of_application(linked_libraries(command, environment));
 }
 
 MpiLibrary library_of_environment(const Path& command, const Variables& environment) {
@@ -83,7 +91,8 @@ void find_lower_layers(MpiStack& mpi, std::vector<LinkedLibrary> linked,
   }
   mpi.ucx = describe_binary(library_named(linked, "libucs.so"));
   if (library_named(linked, "libpmix.so").empty()) {
-    linked = linked_libraries("/bin/true", environment, {"libpmix.so.2"});
+    // The loader has no run path, so this finds the one that it would load by name.
+    linked = linked_libraries(installed_loader(), environment, {"libpmix.so.2"});
   }
   mpi.pmix = describe_binary(library_named(linked, "libpmix.so"));
 }
@@ -98,7 +107,8 @@ void fill_mpi_stack(MpiStack& mpi, const std::string& program, const Variables& 
   const std::optional<MpiLibrary> own = library_of_application(linked);
   const MpiLibrary library = own ? *own : library_of_environment(command, environment);
   if (own || !library.binary.path.empty()) {
-    mpi.source = own ? MpiSource::Application : MpiSource::Path;
+    mpi.source =
+        own && !only_preloaded(command, environment) ? MpiSource::Application : MpiSource::Path;
     mpi.family = library.family;
     mpi.library = library.binary;
   }

@@ -33,11 +33,16 @@ std::string tool_of(const Path& library, const std::string& name, const Variable
   return tool.value_or(Path());
 }
 
-// Intel MPI brings its own libfabric, and loads it only in MPI_Init.
-Path libfabric_of(const MpiStack& mpi, const Variables& environment) {
-  if (mpi.family == MpiFamily::IntelMpi) return mpi.library.path;
+std::string fi_info_of(const MpiStack& mpi, const Variables& environment) {
+  if (mpi.family == MpiFamily::IntelMpi) {
+    // It brings its own libfabric, in a place that depends on the release.
+    for (const char* folder : {"bin/libfabric", "opt/mpi/libfabric/bin", "libfabric/bin"}) {
+      const Path tool = install_prefix_of(mpi.library.path) / folder / "fi_info";
+      if (path_exists(tool)) return tool;
+    }
+  }
   const auto linked = mpi_dependencies(mpi.library.path, environment, {"mca_mtl_ofi.so"});
-  return real_path(library_named(linked, "libfabric.so"));
+  return tool_of(real_path(library_named(linked, "libfabric.so")), "fi_info", environment);
 }
 
 struct Question {
@@ -58,7 +63,7 @@ std::vector<Question> tool_questions(const MpiStack& mpi, const Variables& envir
   return {{"ompi_info", {of_mpi(open_mpi, "ompi_info")}},
           {"ucx_info", {beside(mpi.ucx.path, "ucx_info"), "-d"}},
           {"ucx_info-version", {beside(mpi.ucx.path, "ucx_info"), "-v"}},
-          {"fi_info", {beside(libfabric_of(mpi, environment), "fi_info")}},
+          {"fi_info", {fi_info_of(mpi, environment)}},
           {"ibv_devinfo", {beside({}, "ibv_devinfo"), "-v"}},
           {"mpichversion", {of_mpi(!open_mpi && !intel, "mpichversion")}},
           {"impi_info", {of_mpi(intel, "impi_info")}}};
@@ -74,7 +79,7 @@ std::vector<Arguments> version_questions(const MpiStack& mpi) {
   Arguments compile = {mpi.compiler, "-compile_info"};
   Arguments link = {mpi.compiler, "-link_info"};
   if (mpi.family == MpiFamily::OpenMpi) {
-    compile = {mpi.compiler, "--showme", "-c"};
+    compile = {mpi.compiler, "--showme", "-c", "app.cpp"};
     link = {mpi.compiler, "--showme"};
   } else if (Path(mpi.compiler).filename() == "CC") {
     compile = {mpi.compiler, "--cray-print-opts=cflags"};

@@ -171,7 +171,7 @@ std::vector<SettingsFile> read_settings_files(const Path& root, const MpiStack& 
     const Variables values =
         kind == SettingsKind::Ucx ? parse_ucx_file(*text) : parse_mca_file(*text);
     files.push_back({kind, under_root("/", path).lexically_normal(),
-                     with_secrets_withheld(values, environment)});
+                     with_secrets_withheld(values, environment), contains(*text, "\r\n")});
   }
   return files;
 }

@@ -22,7 +22,8 @@ struct SnapshotRequest {
 // Quick: it runs on every node in every step.
 NodeSnapshot take_snapshot(const SnapshotRequest& request);
 
-// Slow: once per job for each `node.kind`.
+// Slow: once per job for each `node.kind`. It sets environment variables for hwloc while it runs,
+// so no other thread may use the environment meanwhile.
 Topology collect_topology(const NodeSnapshot& node, const Path& root);
 
 // Slow: once per job for each `node.profile`. The tools share the deadline.

@@ -43,7 +43,8 @@ struct SettingsFile {
   SettingsKind kind = SettingsKind::OpenMpi;
   std::string path;
   Variables values;
-  FD_FIELDS(kind, path, values)
+  bool windows_line_ends = false;  // `values` are clean, but Open MPI keeps the CR in each
+  FD_FIELDS(kind, path, values, windows_line_ends)
 };
 
 enum class ToolStatus { Ok, Missing, Failed, TimedOut };
