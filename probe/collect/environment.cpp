@@ -28,6 +28,7 @@ constexpr std::array kContextVariables = {
     "SLURM_*", "SLURMD_NODENAME", "OMP_*", "GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET",
     "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "HWLOC_*", "CUDA_VISIBLE_DEVICES",
     "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK",
+    "OMPI_MCA_rmaps_*", "OMPI_MCA_hwloc_base_*",
 };
 
 // Our own, other plugins' options, and free text.
@@ -62,6 +63,13 @@ std::vector<std::string> loaded_modules(const Variables& environment) {
   return split(value_of(environment, "LOADEDMODULES"), ":");
 }
 
+bool slurm_variables_describe(const std::string& hostname, const Variables& environment) {
+  const std::string name = value_of(environment, "SLURMD_NODENAME");
+  if (name.empty()) return false;
+  return environment.count("MPI_LOCALRANKID") == 0 || hostname == name ||
+         starts_with(hostname, name + ".");
+}
+
 std::vector<std::string> switches_above(const Variables& environment) {
   // Slurm leaves a level empty where no switch is, and a node's name may have dots in it.
   const std::string address = value_of(environment, "SLURM_TOPOLOGY_ADDR");
@@ -82,8 +90,8 @@ std::string environment_key(const MpiStack& mpi, const Variables& environment,
   for (const char* name : kSearchPaths)
     facts.push_back(without_repeats(value_of(environment, name)));
   for (const auto& [name, value] : environment) {
-    if (name_matches_any(name, kMpiVariables) && !is_identity_variable(name) &&
-        !is_secret_name(name)) {
+    if (name_matches_any(name, kMpiVariables) && !name_matches_any(name, kContextVariables) &&
+        !is_identity_variable(name) && !is_secret_name(name)) {
       facts.push_back(name + "=" + value);
     }
   }

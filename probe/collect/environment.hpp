@@ -7,6 +7,9 @@ namespace fabric_diag {
 // From Lmod or environment-modules, in the order they were loaded.
 std::vector<std::string> loaded_modules(const Variables& environment);
 
+// False outside Slurm, and where Hydra has given a rank the variables of mpiexec's node.
+bool slurm_variables_describe(const std::string& hostname, const Variables& environment);
+
 // The switches above this node in Slurm's topology, the top one first.
 std::vector<std::string> switches_above(const Variables& environment);
 

@@ -64,9 +64,13 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
   const Deadline resolver_deadline = Deadline::in(kResolverSeconds);
   attempt("host name", [&] { own_addresses = start_resolving(node.system.hostname); });
 
-  node.name = value_of(environment, "SLURMD_NODENAME");
-  if (node.name.empty()) node.name = node.system.hostname;
-  node.switches = switches_above(environment);
+  if (slurm_variables_describe(node.system.hostname, environment)) {
+    node.name = value_of(environment, "SLURMD_NODENAME");
+    node.switches = switches_above(environment);
+  } else {
+    // Without the domain, as Slurm names a node by default.
+    node.name = node.system.hostname.substr(0, node.system.hostname.find('.'));
+  }
   node.environment = recorded_variables(environment);
   node.modules = loaded_modules(environment);
   node.tasks = request.tasks;

@@ -82,6 +82,8 @@ TEST(EnvironmentKey, IgnoresIdentityAndFollowsSettings) {
   EXPECT_EQ(key, key_with({{"SLURM_PROCID", "7"},
                            {"SLURM_MPI_TYPE", "none"},
                            {"PMIX_RANK", "7"},
+                           {"HYDRA_BSTRAP_NODE_ID", "7"},
+                           {"OMPI_MCA_rmaps_base_mapping_policy", "node"},
                            {"OMPI_MCA_ess", "slurm"},
                            {"PATH", "/a:/a:/b"},
                            {"OMP_NUM_THREADS", "4"},
@@ -193,6 +195,15 @@ TEST(SettingsFiles, OfUcxComeFromEveryFolderButNeverFromAPipe) {
   ASSERT_EQ(files.size(), 2U);
   EXPECT_EQ(files[0].path, "/etc/ucx/ucx.conf");
   EXPECT_THAT(files[1].values, ElementsAre(Pair("UCX_TLS", "tcp")));
+}
+
+TEST(Snapshots, DoNotTakeTheNameOfTheNodeThatRanHydra) {
+  const FakeRoot root;
+  Variables environment = {{"SLURMD_NODENAME", "cn1"}, {"SLURM_TOPOLOGY_ADDR", "leaf1.cn1"}};
+  EXPECT_THAT(root.snapshot(environment).switches, ElementsAre("leaf1"));
+  environment["MPI_LOCALRANKID"] = "0";
+  EXPECT_EQ(root.snapshot(environment).name, "localhost");
+  EXPECT_THAT(root.snapshot(environment).switches, IsEmpty());
 }
 
 TEST(Snapshots, DescribeTheSystem) {
