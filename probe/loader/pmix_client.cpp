@@ -2,6 +2,7 @@
 
 #include <pmix.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 
@@ -23,12 +24,17 @@ void report_stalled_call(int /*signal*/) {
 }
 
 // Filled in by hand: the header's macros call functions that older libraries lack.
-pmix_info_t fence_timeout() {
-  pmix_info_t info{};
-  std::snprintf(info.key, sizeof info.key, "%s", PMIX_TIMEOUT);
-  info.value.type = PMIX_INT;
-  info.value.data.integer = kFenceSeconds;
-  return info;
+std::array<pmix_info_t, 2> fence_options() {
+  std::array<pmix_info_t, 2> options{};
+  auto& [timeout, collect] = options;
+  std::snprintf(timeout.key, sizeof timeout.key, "%s", PMIX_TIMEOUT);
+  timeout.value.type = PMIX_INT;
+  timeout.value.data.integer = kFenceSeconds;
+  // Without data to collect, a fence under Slurm was seen to return before the other nodes came.
+  std::snprintf(collect.key, sizeof collect.key, "%s", PMIX_COLLECT_DATA);
+  collect.value.type = PMIX_BOOL;
+  collect.value.data.flag = true;
+  return options;
 }
 
 }  // namespace
@@ -51,8 +57,9 @@ int test_pmix_client(const Library& pmix) {
   pmix_proc_t peers{};
   if (!succeeds("PMIx_Init", [&] { return init(&peers, nullptr, 0); })) return 1;
   peers.rank = PMIX_RANK_WILDCARD;
-  const pmix_info_t timeout = fence_timeout();
-  if (!succeeds("PMIx_Fence", [&] { return fence(&peers, 1, &timeout, 1); })) return 1;
+  const auto options = fence_options();
+  if (!succeeds("PMIx_Fence", [&] { return fence(&peers, 1, options.data(), options.size()); }))
+    return 1;
   return succeeds("PMIx_Finalize", [&] { return finalize(nullptr, 0); }) ? 0 : 1;
 }
 
