@@ -47,6 +47,7 @@ endfunction()
 
 add_subdirectory(probe)
 place_data(. etc/signatures.yaml)
+place_data(. etc/report.schema.json)
 
 if(FABRIC_DIAG_TESTS)
   find_package(GTest)

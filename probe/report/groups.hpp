@@ -61,7 +61,16 @@ NodeComparison compare_nodes(const Evidence& evidence);
 
 Properties differing(const Properties& properties);
 
-// What the probe's ranks reported, node by node: how far they got, their library, their messages.
+// What the probe's ranks reported, node by node: how far they got, and with which library.
 Properties compare_ranks(const ProbeRun& probe);
+
+struct RankMessage {
+  std::vector<std::string> nodes;
+  std::string text;
+};
+
+// What the ranks' libraries printed. Process ids make each rank's text different, so this is a few
+// texts for each way that ranks ended.
+std::vector<RankMessage> sample_messages(const ProbeRun& probe);
 
 }  // namespace fabric_diag

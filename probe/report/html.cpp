@@ -12,8 +12,12 @@ namespace {
 
 Html html_value(const std::optional<std::string>& value) {
   constexpr std::size_t kLongestValue = 16 << 10;
+  constexpr int kMostUnfoldedLines = 12;
   if (!value) return html("<span class=absent>none</span>");
-  return html("<span class=value>{}</span>", clipped(*value, kLongestValue));
+  const auto lines = std::count(value->begin(), value->end(), '\n') + 1;
+  const Html text = html("<span class=value>{}</span>", clipped(*value, kLongestValue));
+  if (lines <= kMostUnfoldedLines) return text;
+  return html("<details><summary>{} lines</summary>{}</details>", lines, text);
 }
 
 Html html_groups(const Property& property) {

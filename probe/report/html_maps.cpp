@@ -20,7 +20,7 @@ Html map_layout(const HeatMap& map) {
   }
   for (const MapMeasure& measure : map.measures) {
     layout["measures"].push_back({{"id", measure.id},
-                                  {"title", measure.title},
+
                                   {"unit", measure.unit},
                                   {"best", measure.best},
                                   {"worst", measure.worst},
@@ -49,7 +49,7 @@ Html map_legend(const HeatMap& map, const Coverage& coverage) {
                 "unreachable, stalled or corrupt");
   legend += key(coverage.pairs_measured < coverage.pairs_total, "unmeasured", "not measured");
   return html(
-      "<p class=\"legend aside\">{}<span class=screen-only>Point at a cell for its values{}.</span>"
+      "<p class=\"legend aside\">{}<span class=screen-only>Hover for values{}.</span>"
       "</p>\n",
       legend, map.names.size() > 32 ? "; click to zoom" : "");
 }

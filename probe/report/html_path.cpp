@@ -86,6 +86,8 @@ Html html_stop(const PathStop& stop, const Report& report) {
   for (std::size_t i = 0; i < std::min(stop.details.size(), kMostDetails); ++i) {
     details += html_if_any("<small>{}</small>", clipped(stop.details[i], kLongestDetail));
   }
+  std::string blame = ids.empty() ? "" : ids.front();
+  if (ids.size() > 1) blame += fmt::format(" +{}", ids.size() - 1);
   const bool needs_traffic = stop.layer >= Layer::Transport && !has_timings(report.evidence);
   const std::string classes = join_filled(
       {stop.name.empty() ? "unknown" : "", ids.empty() ? "" : framed("broken ", name_of(worst))},
@@ -95,7 +97,7 @@ Html html_stop(const PathStop& stop, const Report& report) {
               !stop.name.empty() ? clipped(stop.name, kLongestDetail)
               : needs_traffic    ? "not measured"
                                  : "unknown",
-              details, html_if_any("<span class=blame>&#x25b2; {}</span>", join(ids, ", ")));
+              details, html_if_any("<span class=blame>&#x25b2; {}</span>", blame));
 }
 
 }  // namespace

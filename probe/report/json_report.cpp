@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <unordered_map>
+#include <utility>
 
 #include "report/attachments.hpp"
 #include "report/render.hpp"
@@ -94,16 +95,21 @@ Json json_rank(const RankRecord& rank) {
 Json json_probe(const Evidence& evidence) {
   if (!evidence.probe || evidence.step.kind == StepKind::Table) return nullptr;
   const ProbeRun& probe = *evidence.probe;
+  const auto message = [](const RankMessage& message) {
+    return Json{{"hostlist", fold_hosts(message.nodes)}, {"text", message.text}};
+  };
   return {{"step", probe.step},
           {"outcome", name_of(probe.outcome)},
           {"problem", probe.problem},
           {"seconds", probe.seconds},
+          {"startup_seconds", probe.startup_seconds},
           {"launch_method", probe.launch_method},
           {"launched_like_application", probe.launched_like_application},
           {"launcher_output", probe.launcher_output},
           {"pmix_test", ModelJson::write(probe.pmix_test)},
           {"ranks", json_list(probe.ranks, json_rank)},
-          {"by_node", json_properties(compare_ranks(probe))}};
+          {"by_node", json_properties(compare_ranks(probe))},
+          {"messages", json_list(sample_messages(probe), message)}};
 }
 
 Json json_interface(const NetInterface& interface) {
@@ -300,7 +306,9 @@ std::string render_json(const Report& report) {
   add_nodes_and_setups(evidence, document);
   // Indentation doubles the size, and nobody reads a large job's file by eye.
   constexpr std::size_t kMostNodesIndented = 256;
-  return json_text(document, document["nodes"].size() <= kMostNodesIndented ? 2 : -1) + "\n";
+  const int indent = document["nodes"].size() <= kMostNodesIndented ? 2 : -1;
+  // All in ASCII, so that no control character of any kind reaches a terminal.
+  return document.dump(indent, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace fabric_diag

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "report/groups.hpp"
 #include "report/wording.hpp"
@@ -18,6 +17,7 @@ std::string binary_phrase(const Binary& binary) {
 std::string settings_phrase(const SettingsFile& file) {
   std::string lines;
   for (const auto& [key, value] : file.values) lines += fmt::format("{} = {}\n", key, value);
+  if (file.windows_line_ends) lines += "(saved with Windows line ends)";
   return lines.empty() ? "no settings" : std::string(trim(lines));
 }
 
@@ -33,6 +33,7 @@ void describe_software(const NodeSnapshot& node, const SoftwareProfile& profile,
   out.set_if_known("launcher",
                    join_filled({profile.launcher_version, binary_phrase(mpi.launcher)}, ", "));
   out.set_if_known("PMIx", join_filled({profile.pmix_version, binary_phrase(mpi.pmix)}, ", "));
+  out.set_if_known("UCX", binary_phrase(mpi.ucx));
   out.set_if_known("compiler wrapper", mpi.compiler);
   out.set_if_known("wrapper compiles with", profile.compile_line);
   out.set_if_known("wrapper links with", profile.link_line);
@@ -160,23 +161,6 @@ Properties compare_variables(const std::vector<NodeSnapshot>& nodes) {
   return variables;
 }
 
-std::string progress_phrase(const RankRecord& rank) {
-  const std::string_view phase = name_of(rank.phase);
-  switch (rank.end) {
-    case RankEnd::Silent:
-      if (rank.phase == Phase::Done) break;
-      return fmt::format("stopped in {}{}", phase,
-                         rank.waiting_for_peers.value_or(false) ? ", waiting for its peers" : "");
-    case RankEnd::Exited:
-      return fmt::format("exited with status {} in {}", rank.code, phase);
-    case RankEnd::Signalled:
-      return fmt::format("killed by signal {} in {}", rank.code, phase);
-    case RankEnd::Finished:
-      break;
-  }
-  return "finished";
-}
-
 }  // namespace
 
 NodeComparison compare_nodes(const Evidence& evidence) {
@@ -192,27 +176,6 @@ NodeComparison compare_nodes(const Evidence& evidence) {
     describe_network(node, network);
   }
   return {software.finish(), system.finish(), network.finish(), compare_variables(evidence.nodes)};
-}
-
-Properties compare_ranks(const ProbeRun& probe) {
-  std::map<std::string, std::vector<const RankRecord*>> ranks_on;
-  for (const RankRecord& rank : probe.ranks) ranks_on[rank.host].push_back(&rank);
-  PropertyGrouper grouper;
-  for (auto& [host, ranks] : ranks_on) {
-    // The rank that got least far speaks for its node.
-    std::stable_sort(ranks.begin(), ranks.end(),
-                     [](const auto* a, const auto* b) { return a->phase < b->phase; });
-    grouper.start_node(host);
-    for (const RankRecord* rank : ranks) {
-      grouper.set("ranks", progress_phrase(*rank));
-      if (const auto& greeting = rank->greeting) {
-        grouper.set("world size", std::to_string(greeting->world_size));
-        grouper.set_if_known("library loaded", greeting->library_path);
-      }
-      grouper.set_if_known("the library said", std::string(trim(rank->output)));
-    }
-  }
-  return grouper.finish();
 }
 
 }  // namespace fabric_diag

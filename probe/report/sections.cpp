@@ -142,11 +142,17 @@ Properties probe_facts(const Evidence& evidence) {
            fmt::format("{} ({:.1f} s)", name_of(probe.outcome), probe.seconds) +
                (reuses_probe(evidence) ? framed(", in step ", probe.step) : ""));
   add_fact(facts, "problem", probe.problem);
+  if (probe.outcome == ProbeOutcome::Measured && probe.startup_seconds > 0) {
+    add_fact(facts, "start-up took", fmt::format("{:.1f} s", probe.startup_seconds));
+  }
   add_fact(facts, "started with",
            framed("", probe.launch_method,
                   probe.launched_like_application ? ", like the application" : ""));
   for (Property& property : compare_ranks(probe)) facts.push_back(std::move(property));
-  add_fact(facts, "the launcher said", probe.launcher_output);
+  for (const RankMessage& message : sample_messages(probe)) {
+    add_fact(facts, few_hosts_or_count(message.nodes) + " printed", message.text);
+  }
+  add_fact(facts, "the launcher printed", probe.launcher_output);
   if (const auto& test = probe.pmix_test) {
     add_fact(
         facts, "PMIx without MPI",

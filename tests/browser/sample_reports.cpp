@@ -12,6 +12,7 @@ Report sample_named(const std::string& name) {
   using namespace synthetic;
   if (name == "healthy") return healthy(16);
   if (name == "faulty") return faulty(16);
+  if (name == "switch") return slow_switch();
   if (name == "hung") return hung();
   if (name == "two") return healthy(2);
   if (name == "env") return snapshot_only(4);

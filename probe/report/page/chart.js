@@ -22,10 +22,10 @@ const MOST_PIXELS = 256;
 const MOST_NAMED_LINES = 36;
 
 /** @type {(parent: Element, tag: string, attributes: Record<string, string | number>, text?: string) => Element} */
-function addShape(parent, tag, attributes, text) {
+function addShape(parent, tag, attributes, text = "") {
   const shape = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, String(value));
-  if (text !== undefined) shape.textContent = text;
+  shape.textContent = text;
   return parent.appendChild(shape);
 }
 

@@ -5,7 +5,6 @@
 /**
  * @typedef {object} Measure
  * @property {string} id the element that holds its cells, two characters each, row by row
- * @property {string} title
  * @property {string} unit
  * @property {number} best the value of the first value code; a higher code is always worse
  * @property {number} worst the value of the last
@@ -32,7 +31,7 @@ const RAMPS = {
   },
   dark: {
     better: [28, 58, 102],
-    worse: [[46, 70, 96], [168, 106, 48], [240, 134, 40], [255, 200, 70]],
+    worse: [[44, 66, 92], [214, 116, 36], [250, 160, 44], [255, 214, 80]],
     failed: [228, 233, 240],
     diagonal: [24, 30, 39],
   },
@@ -61,7 +60,7 @@ function colourOf(measure, value, ramp) {
   if (worse <= 0) return blend(ramp.worse[0], ramp.better, Math.min(1, -worse / Math.LN2));
   const calm = Math.log(measure.calm);
   // A hint of the first warm colour keeps some texture within the normal range.
-  const hint = 0.15;
+  const hint = 0.12;
   const last = ramp.worse.length - 1;
   const place = worse < calm
     ? hint * worse / calm

@@ -135,6 +135,10 @@ inline Report healthy(std::uint32_t nodes, std::uint32_t peers = ~0U) {
   Report report = snapshot_only(nodes);
   ProbeRun& probe = start_probe(report, Phase::Done, RankEnd::Finished);
   probe.outcome = ProbeOutcome::Measured;
+  for (RankRecord& rank : probe.ranks) {
+    rank.greeting = {
+        rank.task, static_cast<int>(nodes), "/opt/openmpi/lib/libmpi.so.40", "", "0-63", true};
+  }
   probe.seconds = 1.9;
   probe.same_node = {{host(0), 0.31F, 18400, PairStatus::Ok}};
   TimingTable& table = probe.timings;
@@ -179,44 +183,66 @@ inline Finding finding(FindingId id, Severity severity, const std::vector<std::s
   return {id, severity, nodes, summary, evidence, advice, layer, "", "", {}};
 }
 
-// node7 is slow, node3 is slow to node11 only, node2 and node14 are cut, and node16 to node1 was
-// not measured. It takes 16 nodes or more.
+// Among 16 nodes: node7 is slow, node3 is slow to node11 only, node2 and node14 are cut, and node16
+// to node1 was not measured. In a larger job the same faults are as far apart in proportion.
 inline Report faulty(std::uint32_t nodes, std::uint32_t peers = ~0U) {
   Report report = healthy(nodes, peers);
+  const std::uint32_t step = nodes / 16;
+  const auto name = [&](std::uint32_t place) { return host(place * step); };
+  const auto joins = [&](const PairTiming& pair, std::uint32_t src, std::uint32_t dst) {
+    return pair.src == src * step && pair.dst == dst * step;
+  };
   std::vector<PairTiming>& pairs = timings(report).pairs;
   for (PairTiming& pair : pairs) {
-    if (pair.src == 6 || pair.dst == 6) pair.bandwidth_MBps = 2950;
-    if (pair.src == 2 && pair.dst == 10) pair = {2, 10, 1.6F, 8330, PairStatus::Ok, 3, 8290.5F};
-    if ((pair.src == 1 && pair.dst == 13) || (pair.src == 13 && pair.dst == 1)) {
+    if (pair.src == 6 * step || pair.dst == 6 * step) pair.bandwidth_MBps = 2950;
+    if (joins(pair, 2, 10)) pair = {pair.src, pair.dst, 1.6F, 8330, PairStatus::Ok, 3, 8290.5F};
+    if (joins(pair, 1, 13) || joins(pair, 13, 1)) {
       pair = {pair.src, pair.dst, 0, 0, PairStatus::Unreachable, 1, 0};
     }
   }
-  const auto skipped = [](const PairTiming& pair) { return pair.src == 15 && pair.dst == 0; };
+  const auto skipped = [&](const PairTiming& pair) { return joins(pair, 15, 0); };
   pairs.erase(std::remove_if(pairs.begin(), pairs.end(), skipped), pairs.end());
-  RdmaPort& port = report.evidence.nodes.at(6).rdma_devices.at(0).ports.at(0);
+  std::vector<NodeSnapshot>& snapshots = report.evidence.nodes;
+  RdmaPort& port = snapshots.at(6 * step).rdma_devices.at(0).ports.at(0);
   port.rate_Gbps = 25;
   port.rate_name = "1X EDR";
-  for (const std::size_t i : {2, 8})
-    report.evidence.nodes.at(i).environment["UCX_RNDV_THRESH"] = "8192";
+  for (const std::uint32_t i : {2, 8})
+    snapshots.at(i * step).environment["UCX_RNDV_THRESH"] = "8192";
 
   Diagnosis& diagnosis = report.diagnosis;
   diagnosis.verdict = Verdict::Fault;
   diagnosis.coverage.pairs_measured = pairs.size();
-  diagnosis.exclude = {"node7", "node2", "node3"};
+  diagnosis.exclude = {name(6), name(1), name(2)};
   diagnosis.findings = {
-      finding(FindingId::SlowNode, Severity::Fault, {"node7"},
-              "node7 sends at 2,950 MB/s; the others at 11,900 MB/s",
+      finding(FindingId::SlowNode, Severity::Fault, {name(6)},
+              name(6) + " sends at 2,950 MB/s; the others at 11,900 MB/s",
               {"its port runs at 25 Gb/s (1X EDR), theirs at 100 Gb/s (4X EDR)",
                "confirmed alone, 3 times"},
-              "resubmit with --exclude=node7 and ask your site to check the cable"),
-      finding(FindingId::UnreachablePair, Severity::Fault, {"node2", "node14"},
-              "node2 and node14 cannot reach each other", {"both reach every other node"},
-              "ask your site to check the routes between them"),
-      finding(FindingId::SlowPair, Severity::Warning, {"node3", "node11"},
-              "node3 sends to node11 at 8,330 MB/s, 70% of normal", {"the way back is normal"},
-              "keep one of the two out of the job"),
-      finding(FindingId::EnvironmentDiffers, Severity::Note, {"node3", "node9"},
+              "ask your site to check the cable"),
+      finding(FindingId::UnreachablePair, Severity::Fault, {name(1), name(13)},
+              name(1) + " and " + name(13) + " cannot reach each other",
+              {"both reach every other node"}, "ask your site to check the routes between them"),
+      finding(FindingId::SlowPair, Severity::Warning, {name(2), name(10)},
+              name(2) + " sends to " + name(10) + " at 8,330 MB/s, 70% of normal",
+              {"the way back is normal"}, "keep one of the two out of the job"),
+      finding(FindingId::EnvironmentDiffers, Severity::Note, {name(2), name(8)},
               "UCX_RNDV_THRESH is set on 2 nodes only", {}, "", Layer::None)};
+  diagnosis.findings.front().device = "mlx5_0:1";
+  return report;
+}
+
+// One switch of 16 nodes is slow.
+inline Report slow_switch() {
+  Report report = healthy(16);
+  for (PairTiming& pair : timings(report).pairs) {
+    if ((pair.src / 4 == 1) != (pair.dst / 4 == 1)) pair.bandwidth_MBps *= 0.7F;
+  }
+  report.diagnosis.verdict = Verdict::Warning;
+  report.diagnosis.exclude = {"node5", "node6", "node7", "node8"};
+  report.diagnosis.findings = {finding(FindingId::SlowSwitch, Severity::Warning,
+                                       report.diagnosis.exclude,
+                                       "traffic through switch2 runs at 70% of normal")};
+  report.diagnosis.findings.front().switch_name = "switch2";
   return report;
 }
 
