@@ -16,6 +16,16 @@ foreach(part ${folders})
   add_test(NAME ${part} COMMAND ${part}_tests --gtest_brief=1)
 endforeach()
 
+# The sanitizer's tests load its XML in hwloc. Few distributions package RapidCheck.
+target_link_libraries(report_tests PRIVATE PkgConfig::hwloc)
+find_package(rapidcheck QUIET)
+if(rapidcheck_FOUND)
+  target_link_libraries(report_tests PRIVATE rapidcheck)
+else()
+  message(STATUS "RapidCheck not found: the sanitizer's property tests are left out")
+  set_source_files_properties(unit/report/privacy_properties_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+
 # Made-up reports for the browser tests and the page's benchmark.
 add_executable(sample_reports browser/sample_reports.cpp)
 target_link_libraries(sample_reports PRIVATE report)

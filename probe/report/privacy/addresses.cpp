@@ -10,6 +10,9 @@
 namespace fabric_diag::privacy {
 namespace {
 
+// Many versions start with the year.
+constexpr int kHighestMajorVersion = 33;
+
 struct IpAddress {
   int family = AF_INET;
   std::array<unsigned char, 16> bytes{};
@@ -124,7 +127,7 @@ bool reads_as_version(std::string_view text, std::size_t at, std::size_t end,
   const std::string_view word = word_before(text, at);
   if (is_among(word, {"version", "ver", "release", "revision", "firmware", "fw"})) return true;
   const auto& bytes = address.bytes;
-  if ((bytes[0] == 192 && bytes[1] == 168) || bytes[0] == 172) return false;
+  if (bytes[0] == 10 || bytes[0] > kHighestMajorVersion) return false;
   const char before = char_at(text, at - 1);
   if (is_in(before, "-/_") && is_alnum(char_at(text, at - 2))) {
     const std::size_t start = run_start(text, at - 1, is_alnum);
@@ -226,9 +229,15 @@ Match match_bare_hex(std::string_view text, std::size_t at, AliasBook& book) {
   const std::size_t end = run_end(text, at, is_alnum);
   if (end - at < 12) return {};
   const std::string_view word = text.substr(at, end - at);
-  const bool is_interface = starts_with(word, "enx") && word.size() == 15;
-  const std::string_view digits = word.substr(is_interface ? 3 : starts_with(word, "0x") ? 2 : 0);
-  if (!has_only(digits, is_hex) || (digits.size() != 12 && digits.size() != 16)) return {};
+  const bool is_interface = is_among(word.substr(0, 3), {"enx"}) && word.size() == 15;
+  const std::string_view digits = word.substr(is_interface ? 3 : is_among(word.substr(0, 2), {"0x"}) ? 2 : 0);
+  if (!has_only(digits, is_hex)) return {};
+  if (digits.size() == 32 && is_among(digits.substr(0, 8), {"fe800000", "fec00000", "00000000"})) {
+    const IpAddress gid = parse_ip(grouped(digits, 4)).value_or(IpAddress());
+    const bool is_mask = digits[0] == '0' && !(gid.is_zero(0, 10) && gid.bytes[10] == 0xff);
+    return is_universal(gid) || is_mask ? Match() : Match{word.size(), alias_ip(gid, 0, book)};
+  }
+  if (digits.size() != 12 && digits.size() != 16) return {};
   const bool introduced = is_among(word_before(text, at), {"guid", "mac", "prefix"});
   if (!is_interface && !introduced && book.sightings(digits, 0).empty()) return {};
   const std::string alias = alias_hardware(digits, book);
@@ -241,7 +250,7 @@ Match match_bare_hex(std::string_view text, std::size_t at, AliasBook& book) {
 Match match_address(std::string_view text, std::size_t at, AliasBook& book) {
   if (!starts_word(text, at)) return match_ipv4(text, at, book);
   const std::size_t width = run_end(text, at, is_hex) - at;
-  if (!is_in(char_at(text, at + width), ":-.")) return match_bare_hex(text, at, book);
+  if (width >= 12 || !is_in(char_at(text, at + width), ":-.")) return match_bare_hex(text, at, book);
   constexpr std::string_view kUuid = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
   if (has_form(text, at, kUuid)) {
     return {kUuid.size(),

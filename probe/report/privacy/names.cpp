@@ -23,7 +23,8 @@ bool is_host_context(std::string_view text, std::size_t at, std::size_t end) {
   if (before == '@' || starts_with(after, ": task")) return true;
   // Open MPI and UCX start their messages with [host:pid].
   if (before == '[' && starts_with(after, ":") && is_digit(char_at(after, 1))) return true;
-  return is_among(word_before(text, at),
+  const std::size_t list = run_start(text, at, [](char c) { return is_host_char(c) || c == ','; });
+  return is_among(word_before(text, list),
                   {"host", "hosts", "hostname", "node", "nodes", "nodelist", "exclude", "w"});
 }
 
@@ -43,8 +44,7 @@ bool is_meant(const Alias& entry, std::string_view text, std::size_t at, std::si
     case AliasKind::Id:
       return entry.real.size() > 2 && is_among(word, {"uid", "gid", "euid", "user", "group"});
     case AliasKind::Job:
-      return is_among(word, {"jobname", "j"}) || ends_with(text.substr(0, at), "job-name=") ||
-             ends_with(text.substr(0, at), "JOB_NAME=");
+      return is_among(word, {"jobname", "j"}) || ends_with(text.substr(0, at), "job-name=");
     case AliasKind::Program:
     case AliasKind::Folder:
       return false;
@@ -103,7 +103,8 @@ Match match_known_name(std::string_view text, std::size_t at, const AliasBook& b
     const bool found = entry->reach == AliasReach::Everywhere
                            ? stands_out(*entry, text, at, at + length)
                            : is_meant(*entry, text, at, at + length);
-    if (found) return {length, entry->alias};
+    // bob2 must not become user12.
+    if (found) return {length, entry->alias + (is_digit(char_at(text, at + length)) ? "_" : "")};
   }
   return {};
 }
@@ -125,7 +126,8 @@ Match match_introduced_name(std::string_view text, std::size_t at, AliasBook& bo
   if (kind == AliasKind::Serial && has_any(name, is_digit)) {
     return {name.size(), book.name(*kind, name)};
   }
-  if (is_ordinary(name) || char_at(text, end) == '[') return {};
+  // UCX writes sizes by memory type: host:512K.
+  if (!is_letter(text[at]) || is_ordinary(name) || char_at(text, end) == '[') return {};
   if (kind != AliasKind::Host) return {name.size(), book.name(*kind, name)};
   if (Match qualified = match_domain(text, at, book)) return qualified;
   // cn3-ib is node3-ib, and no new host.

@@ -63,6 +63,27 @@ Match match_name_in_path(std::string_view text, std::size_t at, std::string_view
   return {};
 }
 
+// Hosts and addresses, which may go on past a character that would end the path.
+Match match_network_name(std::string_view text, std::size_t at, AliasBook& book) {
+  if (!is_alnum(text[at]) || !starts_word(text, at)) return {};
+  if (Match list = match_host_list(text, at, book)) return list;
+  if (Match address = match_address(text, at, book)) return address;
+  return match_sibling_host(text, at, book);
+}
+
+Match match_in_path(std::string_view text, std::size_t at, std::string_view parent,
+                    AliasBook& book) {
+  return longer(match_name_in_path(text, at, parent, book), match_network_name(text, at, book));
+}
+
+// From an unknown piece to the end of the part, or to the next thing with an alias of its own.
+Match match_private_rest(std::string_view text, std::size_t at, std::size_t end, AliasBook& book) {
+  std::size_t stop = at + 1;
+  while (stop < end && !(starts_word(text, stop) && match_in_path(text, stop, "", book))) ++stop;
+  if (stop < end && stop > at + 1 && is_piece_separator(text[stop - 1])) --stop;
+  return {stop - at, book.value(AliasKind::Folder, text.substr(at, stop - at), AliasReach::Form)};
+}
+
 // Appends the part that starts at `at`, and returns where it ended. That is past `limit` when a
 // known name goes on after a space.
 std::size_t append_path_part(std::string_view text, std::size_t at, std::size_t limit,
@@ -70,17 +91,14 @@ std::size_t append_path_part(std::string_view text, std::size_t at, std::size_t 
   const std::size_t end = std::min(text.substr(0, limit).find('/', at), limit);
   const std::string_view part = text.substr(at, end - at);
   while (at < end) {
-    Match match = match_name_in_path(text, at, parent, book);
+    Match match = match_in_path(text, at, parent, book);
     if (!match && is_piece_separator(text[at])) match = {1, std::string(1, text[at])};
-    if (!match && is_hex(text[at])) match = match_address(text, at, book);
     if (!match) {
       const std::size_t stop =
           run_end(text.substr(0, end), at, [](char c) { return !is_piece_separator(c); });
       const std::string_view piece = text.substr(at, stop - at);
-      const std::string_view rest = text.substr(at, end - at);
-      match = is_generic_piece(piece, part, book)
-                  ? Match{piece.size(), std::string(piece)}
-                  : Match{rest.size(), book.value(AliasKind::Folder, rest, AliasReach::Form)};
+      match = is_generic_piece(piece, part, book) ? Match{piece.size(), std::string(piece)}
+                                                  : match_private_rest(text, at, end, book);
     }
     out += match.replacement;
     at += match.length;
@@ -95,11 +113,13 @@ Match system_path_match(std::string_view text, std::size_t start, std::size_t en
   std::size_t at = start;
   while (at < end) {
     Match match;
-    if (!ends_with(out, "/node/")) match = match_known_name(text, at, book);
-    if (!match && is_hex(text[at]) && starts_word(text, at)) match = match_address(text, at, book);
+    if (!ends_with(out, "/node/")) {
+      match = longer(match_known_name(text, at, book), match_network_name(text, at, book));
+    }
     if (!match) match = {1, std::string(1, text[at])};
     out += match.replacement;
     at += match.length;
+    if (at > end && char_at(text, at) == '/') end = path_end(text, at);
   }
   return {at - start, out};
 }

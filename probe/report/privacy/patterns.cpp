@@ -30,9 +30,7 @@ std::vector<std::string> search_lines(const std::regex& expression, std::string_
   return found;
 }
 
-}  // namespace
-
-PatternSearch compile_pattern(const std::string& pattern) {
+std::regex compile_pattern(const std::string& pattern) {
   const std::string subject = "privacy.patterns: '" + pattern + "' ";
   std::regex expression;
   try {
@@ -43,7 +41,26 @@ PatternSearch compile_pattern(const std::string& pattern) {
   if (std::regex_match("", expression)) {
     throw std::runtime_error(subject + "matches empty text; use + in place of *");
   }
-  return [expression](std::string_view text) { return search_lines(expression, text); };
+  return expression;
+}
+
+}  // namespace
+
+void SitePatterns::add(const PrivacyConfig& config) {
+  for (const std::string& pattern : config.patterns) {
+    if (searches_.count(pattern) != 0) continue;
+    searches_.emplace(pattern, [expression = compile_pattern(pattern)](std::string_view text) {
+      return search_lines(expression, text);
+    });
+  }
+}
+
+void SitePatterns::learn_matches(std::string_view text, AliasBook& book) const {
+  for (const auto& [pattern, search] : searches_) {
+    for (const std::string& found : search(text)) {
+      if (!trim(found).empty()) book.value(AliasKind::Hidden, trim(found), AliasReach::Everywhere);
+    }
+  }
 }
 
 }  // namespace fabric_diag::privacy

@@ -2,16 +2,25 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "model/config.hpp"
+#include "report/privacy/alias_book.hpp"
+
 namespace fabric_diag::privacy {
 
-// Gives the parts of a text that match.
-using PatternSearch = std::function<std::vector<std::string>(std::string_view text)>;
+class SitePatterns {
+ public:
+  // Throws std::runtime_error that names the first bad pattern and its fault.
+  void add(const PrivacyConfig& config);
+  // Each part of `text` that matches gets an alias, and is from then on looked for everywhere.
+  void learn_matches(std::string_view text, AliasBook& book) const;
 
-// Throws std::runtime_error that names the pattern and its fault.
-PatternSearch compile_pattern(const std::string& pattern);
+ private:
+  std::map<std::string, std::function<std::vector<std::string>(std::string_view)>> searches_;
+};
 
 }  // namespace fabric_diag::privacy

@@ -1,7 +1,6 @@
 #include "report/privacy/sanitizer.hpp"
 
 #include <array>
-#include <set>
 #include <utility>
 
 #include "report/privacy/learning.hpp"
@@ -19,46 +18,40 @@ namespace {
 enum class Role { Text, Key, Host, Switch, Path, Xml };
 
 Role role_of(std::string_view field) {
-  static const std::unordered_map<std::string_view, Role> roles{
-      {"kind", Role::Key},         {"profile", Role::Key},
-      {"key", Role::Key},          {"build_id", Role::Key},
-      {"id", Role::Key},           {"step", Role::Key},
-      {"started", Role::Key},      {"probed_in_step", Role::Key},
-      {"cpus", Role::Key},         {"local_cpus", Role::Key},
-      {"online_cpus", Role::Key},  {"cores", Role::Key},
-      {"firmware", Role::Key},     {"host", Role::Host},
-      {"nodes", Role::Host},       {"hostname", Role::Host},
-      {"submit_host", Role::Host}, {"failed_nodes", Role::Host},
-      {"avoid", Role::Host},       {"exclude", Role::Host},
-      {"switches", Role::Switch},  {"switch_name", Role::Switch},
-      {"path", Role::Path},        {"library_path", Role::Path},
-      {"home", Role::Path},        {"work_dir", Role::Path},
-      {"dir", Role::Path},         {"compiler", Role::Path},
-      {"xml", Role::Xml}};
+  static const std::unordered_map<std::string_view, Role> roles{{"kind", Role::Key},
+                                                                {"profile", Role::Key},
+                                                                {"key", Role::Key},
+                                                                {"build_id", Role::Key},
+                                                                {"id", Role::Key},
+                                                                {"step", Role::Key},
+                                                                {"started", Role::Key},
+                                                                {"probed_in_step", Role::Key},
+                                                                {"cpus", Role::Key},
+                                                                {"local_cpus", Role::Key},
+                                                                {"online_cpus", Role::Key},
+                                                                {"cores", Role::Key},
+                                                                {"firmware", Role::Key},
+                                                                {"host", Role::Host},
+                                                                {"nodes", Role::Host},
+                                                                {"hostname", Role::Host},
+                                                                {"submit_host", Role::Host},
+                                                                {"failed_nodes", Role::Host},
+                                                                {"avoid", Role::Host},
+                                                                {"exclude", Role::Host},
+                                                                {"switches", Role::Switch},
+                                                                {"switch_name", Role::Switch},
+                                                                {"path", Role::Path},
+                                                                {"library_path", Role::Path},
+                                                                {"home", Role::Path},
+                                                                {"work_dir", Role::Path},
+                                                                {"dir", Role::Path},
+                                                                {"compiler", Role::Path},
+                                                                {"own_launcher", Role::Path},
+                                                                {"probe_key", Role::Key},
+                                                                {"xml", Role::Xml}};
   const auto found = roles.find(field);
   return found == roles.end() ? Role::Text : found->second;
 }
-
-class SitePatterns {
- public:
-  void add(const PrivacyConfig& config) {
-    for (const std::string& pattern : config.patterns) {
-      if (sources_.insert(pattern).second) searches_.push_back(compile_pattern(pattern));
-    }
-  }
-  void learn_matches(std::string_view text, AliasBook& book) const {
-    for (const PatternSearch& search : searches_) {
-      for (const std::string& found : search(text)) {
-        if (!trim(found).empty())
-          book.value(AliasKind::Hidden, trim(found), AliasReach::Everywhere);
-      }
-    }
-  }
-
- private:
-  std::set<std::string> sources_;
-  std::vector<PatternSearch> searches_;
-};
 
 // Rewrites every string of a model struct in place.
 class Rewriter {
@@ -169,15 +162,12 @@ class Rewriter {
 
   static std::string with_subjects(
       std::string_view text, const std::unordered_map<std::string_view, std::string>& subjects) {
-    std::string out;
-    for (std::size_t at = 0; at < text.size();) {
-      const std::size_t end =
-          std::max(at + 1, run_end(text, at, [](char c) { return is_host_char(c) && c != '.'; }));
-      const auto found = subjects.find(text.substr(at, end - at));
-      out += found == subjects.end() ? text.substr(at, end - at) : found->second;
-      at = end;
-    }
-    return out;
+    return replace_matches(text, [&](std::size_t at) {
+      const std::size_t end = run_end(text, at, [](char c) { return is_host_char(c) && c != '.'; });
+      const std::string_view word = text.substr(at, end - at);
+      const auto found = subjects.find(word);
+      return Match{word.size(), found == subjects.end() ? std::string(word) : found->second};
+    });
   }
 
   std::string aliased(const std::string& text, Role role) {
@@ -186,9 +176,9 @@ class Rewriter {
       return contains(text, "[") ? alias_host_list(text, book_) : book_.host(text);
     }
     if (role == Role::Switch) return book_.name(AliasKind::Switch, text);
+    if (role == Role::Xml) return filter_hwloc_xml(text, patterns_, book_);
     patterns_.learn_matches(text, book_);
-    if (role == Role::Path) return alias_path(text, book_);
-    return role == Role::Xml ? filter_hwloc_xml(text, book_) : filter_text(text, book_);
+    return role == Role::Path ? alias_path(text, book_) : filter_text(text, book_);
   }
 
   // Nodes mostly say the same, so each distinct text is scanned once.

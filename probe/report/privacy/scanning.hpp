@@ -15,6 +15,27 @@ struct Match {
   explicit operator bool() const { return length != 0; }
 };
 
+inline Match longer(Match first, Match second) {
+  return second.length > first.length ? std::move(second) : std::move(first);
+}
+
+// One pass from left to right, so that a replacement is never itself replaced.
+template <class MatchAt>
+std::string replace_matches(std::string_view text, MatchAt match_at) {
+  std::string out;
+  std::size_t copied = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const Match match = match_at(at);
+    if (!match) {
+      ++at;
+      continue;
+    }
+    out.append(text.substr(copied, at - copied)).append(match.replacement);
+    copied = at += match.length;
+  }
+  return out.append(text.substr(copied));
+}
+
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
 constexpr bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }

@@ -3,16 +3,15 @@
 #include <utility>
 
 #include "report/privacy/matchers.hpp"
+#include "report/privacy/variables.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag::privacy {
 namespace {
 
-Match longer(Match first, Match second) {
-  return second.length > first.length ? std::move(second) : std::move(first);
-}
-
 Match match_at_word(std::string_view text, std::size_t at, Match known, AliasBook& book) {
+  if (Match value = match_assigned_value(text, at, book))
+    return longer(std::move(value), std::move(known));
   // Most words are plain, and are not worth each matcher's look.
   const std::size_t end = run_end(text, at, is_letter);
   const char next = char_at(text, end);
@@ -82,21 +81,11 @@ std::string filter_hwloc_info(std::string_view name, std::string_view value, Ali
 }  // namespace
 
 std::string filter_text(std::string_view text, AliasBook& book) {
-  std::string out;
-  std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    const Match match = text[at] == ' ' ? Match() : match_at(text, at, book);
-    if (!match) {
-      ++at;
-      continue;
-    }
-    out.append(text.substr(copied, at - copied)).append(match.replacement);
-    copied = at += match.length;
-  }
-  return out.append(text.substr(copied));
+  return replace_matches(
+      text, [&](std::size_t at) { return text[at] == ' ' ? Match() : match_at(text, at, book); });
 }
 
-std::string filter_hwloc_xml(std::string_view xml, AliasBook& book) {
+std::string filter_hwloc_xml(std::string_view xml, const SitePatterns& patterns, AliasBook& book) {
   std::string out;
   std::string_view info_name;
   std::size_t copied = 0;
@@ -111,8 +100,10 @@ std::string filter_hwloc_xml(std::string_view xml, AliasBook& book) {
       info_name = value;
       out += value;
     } else if (ends_with(head, " value") && !info_name.empty()) {
+      patterns.learn_matches(value, book);
       out += filter_hwloc_info(std::exchange(info_name, {}), value, book);
     } else if (ends_with(head, " name")) {
+      patterns.learn_matches(value, book);
       out += filter_xml_text(value, book);
     } else {
       out += value;

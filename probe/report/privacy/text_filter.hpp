@@ -5,13 +5,13 @@
 #include <string_view>
 
 #include "report/privacy/alias_book.hpp"
+#include "report/privacy/patterns.hpp"
 
 namespace fabric_diag::privacy {
 
-// One pass from left to right, so that an alias is never read as a real name.
 std::string filter_text(std::string_view text, AliasBook& book);
 
 // Changes only names and descriptions, so that hwloc still loads it.
-std::string filter_hwloc_xml(std::string_view xml, AliasBook& book);
+std::string filter_hwloc_xml(std::string_view xml, const SitePatterns& patterns, AliasBook& book);
 
 }  // namespace fabric_diag::privacy

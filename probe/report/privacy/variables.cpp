@@ -13,7 +13,7 @@ struct NamedValue {
   AliasKind kind;
 };
 
-constexpr std::array<NamedValue, 28> kNamedValues{{
+constexpr std::array<NamedValue, 29> kNamedValues{{
     {"NODELIST", AliasKind::Host},
     {"NODENAME", AliasKind::Host},
     {"HOSTNAME", AliasKind::Host},
@@ -42,6 +42,7 @@ constexpr std::array<NamedValue, 28> kNamedValues{{
     {"DIR", AliasKind::Folder},
     {"TMPDIR", AliasKind::Folder},
     {"FILE", AliasKind::Folder},
+    {"HOSTFILE", AliasKind::Folder},
 }};
 
 // Top switch first and the node last, joined by dots.
@@ -104,6 +105,21 @@ std::optional<std::string> alias_variable(const std::string& name, const std::st
     default:
       return change_items(value, ',', [&](auto item) { return book.name(kind, item); });
   }
+}
+
+Match match_assigned_value(std::string_view text, std::size_t at, AliasBook& book) {
+  if (char_at(text, at - 1) != '=') return {};
+  const std::size_t start = run_start(text, at - 1, [](char c) { return is_alnum(c) || c == '_'; });
+  const std::string name(text.substr(start, at - 1 - start));
+  const int index = variable_class(name);
+  if (index < 0 || kNamedValues.at(index).kind == AliasKind::Folder) return {};
+  const bool is_whole_line = start == 0 || text[start - 1] == '\n';
+  const bool may_have_spaces = is_whole_line && (kNamedValues.at(index).kind == AliasKind::Job ||
+                                                 kNamedValues.at(index).kind == AliasKind::Hidden);
+  const std::size_t end = text.find_first_of(may_have_spaces ? "\r\n" : "\r\n \t;'\"", at);
+  const std::string value(text.substr(at, end - at));
+  if (value.empty() || contains(value, "=") || !is_alnum(value[0])) return {};
+  return {value.size(), alias_variable(name, value, book).value_or(value)};
 }
 
 }  // namespace fabric_diag::privacy

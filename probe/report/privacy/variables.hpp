@@ -5,12 +5,16 @@
 #include <string>
 
 #include "report/privacy/alias_book.hpp"
+#include "report/privacy/scanning.hpp"
 
 namespace fabric_diag::privacy {
 
 // The sanitized value; empty if it is free text.
 std::optional<std::string> alias_variable(const std::string& name, const std::string& value,
                                           AliasBook& book);
+
+// The value at `at` of such a variable in free text, as `env` prints it.
+Match match_assigned_value(std::string_view text, std::size_t at, AliasBook& book);
 
 // Equal for variables that alias_variable() treats alike; -1 for free text.
 int variable_class(const std::string& name);

@@ -34,7 +34,13 @@ bool is_device_word(std::string_view word) {
 
 bool is_listed_word(std::string_view word) {
   static const WordSet words(kOrdinaryWords);
-  return words.has(word) || (ends_with(word, "s") && words.has(word.substr(0, word.size() - 1)));
+  if (words.has(word)) return true;
+  for (const std::string_view ending : {"s", "es", "ed", "ing"}) {
+    if (word.size() < ending.size() + 3 || !ends_with(word, ending)) continue;
+    const std::string stem(word.substr(0, word.size() - ending.size()));
+    if (words.has(stem) || (ending != "s" && words.has(stem + "e"))) return true;
+  }
+  return false;
 }
 
 // The kernel's and Docker's random names: veth1a2b3c4, br-0123456789ab.
