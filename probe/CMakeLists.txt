@@ -38,6 +38,12 @@ set_target_properties(fabric-diag-loader PROPERTIES SKIP_BUILD_RPATH ON)
 place_target(fabric-diag-loader ${LIBEXEC_DIR})
 add_dependencies(collect fabric-diag-loader)
 
+pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
+add_executable(fabric-diag-archiver archiver/main.cpp)
+target_link_libraries(fabric-diag-archiver PRIVATE source_options own_runtime PkgConfig::libarchive)
+place_target(fabric-diag-archiver ${LIBEXEC_DIR})
+add_dependencies(report fabric-diag-archiver)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fabric-diag ${cli_sources})
 target_link_libraries(fabric-diag PRIVATE launch CLI11::CLI11)

@@ -35,6 +35,11 @@ void CommandLine::required(const std::string& names, Value& value, const std::st
   app_->add_option(names, value, help)->required();
 }
 
+void CommandLine::repeated(const std::string& names, std::vector<std::string>& values,
+                           const std::string& help) {
+  app_->add_option(names, values, help)->allow_extra_args(false);
+}
+
 void CommandLine::number(const std::string& names, int& value, int least, int most,
                          const std::string& help) {
   app_->add_option(names, value, help)->check(CLI::Range(least, most));

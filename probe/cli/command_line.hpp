@@ -33,6 +33,9 @@ class CommandLine {
   void option(const std::string& names, Value& value, const std::string& help);
   template <class Value>
   void required(const std::string& names, Value& value, const std::string& help);
+  // Takes one value each time it is given.
+  void repeated(const std::string& names, std::vector<std::string>& values,
+                const std::string& help);
   void number(const std::string& names, int& value, int least, int most, const std::string& help);
 
   // `action` gets the value of --config and returns the exit code. An exception that leaves it

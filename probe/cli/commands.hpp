@@ -3,4 +3,9 @@
 
 #include "cli/command_line.hpp"
 
-namespace fabric_diag {}  // namespace fabric_diag
+namespace fabric_diag {
+
+void declare_bundle(CommandLine& root);
+void declare_reveal(CommandLine& root);
+
+}  // namespace fabric_diag

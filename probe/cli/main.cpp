@@ -3,7 +3,10 @@
 namespace fabric_diag {
 namespace {
 
-void declare_commands([[maybe_unused]] CommandLine& root) {}
+void declare_commands(CommandLine& root) {
+  declare_bundle(root);
+  declare_reveal(root);
+}
 
 }  // namespace
 }  // namespace fabric_diag

@@ -1,0 +1,157 @@
+#include "report/bundle.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "report/printable.hpp"
+#include "report/privacy/leaks.hpp"
+#include "report/privacy/sanitizer.hpp"
+#include "support/installation.hpp"
+#include "support/programs.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr double kArchiverSeconds = 600;
+
+// Among equals, the first that was probed says most.
+const Report& leading_step(const std::vector<Report>& steps, const std::string& wanted) {
+  const auto weight = [&](const Report& report) {
+    const Verdict verdict = report.diagnosis.verdict;
+    const StepInfo& step = report.evidence.step;
+    return std::make_tuple(step.id == wanted, verdict == Verdict::Fault,
+                           verdict == Verdict::Warning, verdict == Verdict::Incomplete,
+                           step.kind != StepKind::Batch, report.evidence.probe.has_value());
+  };
+  return *std::max_element(steps.begin(), steps.end(),
+                           [&](const Report& a, const Report& b) { return weight(a) < weight(b); });
+}
+
+// The logs' own names may be private. Printing comes last: "\x1b[1mcn3" would hide its name.
+std::vector<PublicFile> sanitized_logs(const BundleRequest& request, AliasTable& aliases) {
+  if (request.logs.empty()) return {};
+  std::vector<Evidence> evidence;
+  evidence.reserve(request.steps.size());
+  for (const Report& report : request.steps) evidence.push_back(report.evidence);
+  // Any log or step may be the one that shows a word in another to be a name.
+  sanitized_text(join(request.logs, "\n"), evidence, aliases);
+  for (const Report& report : request.steps) sanitized(report, aliases);
+  std::vector<PublicFile> files;
+  files.reserve(request.logs.size());
+  for (const std::string& log : request.logs) {
+    files.push_back({fmt::format("log-{}.txt", files.size() + 1),
+                     printable(sanitized_text(log, evidence, aliases))});
+  }
+  return files;
+}
+
+// A step that is published for the first time may know names that an earlier one mentions.
+std::vector<Report> sanitized_steps(const std::vector<Report>& steps, AliasTable& aliases) {
+  std::vector<Report> results(steps.size());
+  std::size_t known = 0;
+  do {
+    known = aliases.aliases.size();
+    for (std::size_t i = 0; i < steps.size(); ++i) results[i] = sanitized(steps[i], aliases);
+  } while (aliases.aliases.size() != known);
+  return results;
+}
+
+// What every report says, such as the page's script. A job may be named after a word in it.
+std::string fixed_report_text() {
+  std::string text = render_index({});
+  for (const PublicFile& file : public_files(Report())) text += file.content;
+  return text;
+}
+
+// The page stores its timings as letters, among which any short name occurs by chance.
+std::string_view without_map_cells(std::string_view line) {
+  constexpr std::string_view kEnd = "</script>";
+  const std::size_t start = line.find("-cells>");
+  const bool is_cells = start != std::string_view::npos &&
+                        line.find('<', start) == line.size() - kEnd.size() && ends_with(line, kEnd);
+  return is_cells ? line.substr(0, start) : line;
+}
+
+Descriptor memory_file() {
+  Descriptor file(::memfd_create("bundle", MFD_CLOEXEC));
+  if (!file) throw_errno("create", "a file in memory");
+  return file;
+}
+
+}  // namespace
+
+std::vector<PublicFile> bundle_files(const JobFolder& job, const BundleRequest& request,
+                                     AliasTable& aliases) {
+  if (request.steps.empty()) {
+    throw std::runtime_error(
+        fmt::format("no step is recorded in {}", job.private_folder().string()));
+  }
+  std::vector<PublicFile> files = sanitized_logs(request, aliases);
+  const std::vector<Report> steps = sanitized_steps(request.steps, aliases);
+  files.push_back({"summary.md", bundle_summary(steps, leading_step(steps, request.lead_step))});
+  files.push_back({"modules.txt", bundle_modules(steps)});
+  std::vector<IndexEntry> index;
+  for (const Report& report : steps) {
+    index.push_back(index_entry(report));
+    const Path folder = job.public_step(report.evidence.step.id);
+    for (PublicFile& file : public_files(report)) {
+      const Path path = folder / file.name;
+      const bool on_disk = std::filesystem::is_regular_file(std::filesystem::symlink_status(path));
+      files.push_back(
+          {folder.filename() / file.name, on_disk ? read_file(path) : std::move(file.content)});
+    }
+  }
+  if (steps.size() > 1) files.push_back({"index.html", render_index(std::move(index))});
+  return files;
+}
+
+void refuse_private_values(const std::vector<PublicFile>& files, const AliasTable& aliases) {
+  const std::string fixed_text = fixed_report_text();
+  const std::vector<std::string_view> fixed_lines = split_lines(fixed_text);
+  const std::unordered_set<std::string_view> fixed(fixed_lines.begin(), fixed_lines.end());
+  LeakFinder finder(aliases);
+  for (const PublicFile& file : files) {
+    std::size_t number = 0;
+    for (const std::string_view line : split_lines(file.content)) {
+      ++number;
+      const std::string leak =
+          fixed.count(line) != 0 ? "" : finder.first_in(without_map_cells(line));
+      if (leak.empty()) continue;
+      throw std::runtime_error(fmt::format(
+          "no bundle was written: line {} of {} holds the private value '{}'{}", number, file.name,
+          clipped(printable_line(leak), 80),
+          contains(file.name, "/") ? "; remove that file, and it is rendered afresh" : ""));
+    }
+  }
+}
+
+std::string tar_gz(const std::string& folder, const std::vector<PublicFile>& files) {
+  const Path archiver = installed_libexec() / "fabric-diag-archiver";
+  const Descriptor input = memory_file();
+  const Descriptor output = memory_file();
+  for (const PublicFile& file : files) {
+    if (!write_all(input.get(),
+                   fmt::format("{}/{}\n{}\n", folder, file.name, file.content.size())) ||
+        !write_all(input.get(), file.content)) {
+      throw_errno("write to", archiver);
+    }
+  }
+  ::lseek(input.get(), 0, SEEK_SET);
+  Child child({{archiver}, current_environment()}, {input.get(), output.get(), STDERR_FILENO});
+  const auto status = child.wait(Deadline::in(kArchiverSeconds));
+  if (!status || !status->success()) {
+    throw std::runtime_error(fmt::format("no bundle was written: {} {}", archiver.string(),
+                                         status ? "failed" : "did not finish"));
+  }
+  ::lseek(output.get(), 0, SEEK_SET);
+  std::string bytes;
+  while (read_some(output.get(), bytes)) {
+  }
+  return bytes;
+}
+
+}  // namespace fabric_diag
