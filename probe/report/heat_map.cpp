@@ -166,13 +166,12 @@ bool bad_both_ways(const HeatMap& map, std::size_t from, std::size_t to) {
 }
 
 void add_blame(const Findings& findings, const MapLines& lines, HeatMap& map) {
-  std::set<std::size_t> blamed;
   for (const Finding& finding : findings) {
     if (finding.severity == Severity::Note) continue;
-    std::vector<std::size_t> named;
+    std::vector<std::pair<std::size_t, std::string>> named;
     for (const std::string& node : finding.nodes) {
       const auto found = lines.of_host.find(node);
-      if (found != lines.of_host.end()) named.push_back(found->second);
+      if (found != lines.of_host.end()) named.emplace_back(found->second, node);
     }
     const FindingId id = finding.id;
     const bool about_pairs = id == FindingId::SlowPair || id == FindingId::UnreachablePair ||
@@ -181,13 +180,14 @@ void add_blame(const Findings& findings, const MapLines& lines, HeatMap& map) {
                              id == FindingId::SlowNode || id == FindingId::SlowSwitch ||
                              id == FindingId::UnreachableNode || id == FindingId::RankLost;
     if (about_pairs && named.size() == 2) {
-      map.blamed_cells.emplace_back(named[0], named[1]);
-      if (bad_both_ways(map, named[0], named[1])) map.blamed_cells.emplace_back(named[1], named[0]);
+      const std::size_t from = named[0].first;
+      const std::size_t to = named[1].first;
+      map.blamed_cells.emplace_back(from, to);
+      if (bad_both_ways(map, from, to)) map.blamed_cells.emplace_back(to, from);
     } else if (about_links && named.size() < lines.of_host.size()) {
-      blamed.insert(named.begin(), named.end());
+      map.blamed_lines.insert(named.begin(), named.end());
     }
   }
-  map.blamed_lines.assign(blamed.begin(), blamed.end());
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -42,7 +43,7 @@ struct HeatMap {
   std::vector<std::string> names;  // of the lines, in the order of their switches
   bool pooled = false;
   std::vector<std::pair<std::string, std::size_t>> switches;  // name, first line
-  std::vector<std::size_t> blamed_lines;
+  std::map<std::size_t, std::string> blamed_lines;            // with the node that is blamed there
   std::vector<std::pair<std::size_t, std::size_t>> blamed_cells;
   std::vector<MapMeasure> measures;  // none when there are no timings
 };

@@ -12,11 +12,14 @@ namespace {
 // The Layout of page/chart.js.
 Html map_layout(const HeatMap& map) {
   Json layout = {{"names", Json::array()},          {"pooled", map.pooled},
-                 {"switches", Json::array()},       {"blamedLines", map.blamed_lines},
+                 {"switches", Json::array()},       {"blamedLines", Json::array()},
                  {"blamedCells", map.blamed_cells}, {"measures", Json::array()}};
   for (const std::string& name : map.names) layout["names"].push_back(printable_line(name));
   for (const auto& [name, first] : map.switches) {
     layout["switches"].push_back({{"name", printable_line(name)}, {"first", first}});
+  }
+  for (const auto& [line, name] : map.blamed_lines) {
+    layout["blamedLines"].push_back({{"name", printable_line(name)}, {"line", line}});
   }
   for (const MapMeasure& measure : map.measures) {
     layout["measures"].push_back({{"id", measure.id},

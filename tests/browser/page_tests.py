@@ -123,7 +123,7 @@ class Page(unittest.TestCase):
     def test_two_nodes_show_their_values_in_the_cells(self):
         self.open("two")
         rows = (FOLDER / "step-two/mpi-fabric-probe.tsv").read_text().splitlines()[-2:]
-        measured = [f"{round(float(row.split()[5]), -2):,.0f}" for row in rows]
+        measured = [f"{round(float(row.split()[5]), -2):,.0f} MB/s" for row in rows]
         self.assertEqual(self.texts("#bandwidth .reading"), measured)
 
     def test_node_picture_places_ranks_and_the_adapter_in_use(self):

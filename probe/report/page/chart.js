@@ -9,14 +9,14 @@
  * @property {string[]} names of each line
  * @property {boolean} pooled a line stands for several nodes
  * @property {{name: string, first: number}[]} switches
- * @property {number[]} blamedLines
+ * @property {{name: string, line: number}[]} blamedLines
  * @property {[number, number][]} blamedCells
  * @property {Measure[]} measures
  *
  * @typedef {{row: number, column: number, size: number}} View the square of cells on show
  */
 
-const PLOT = { width: 520, height: 510, left: 74, top: 24, side: 432 };
+const PLOT = { width: 520, height: 518, left: 74, top: 24, side: 432 };
 // Fewer than the screen gives the map, or scaling would drop some.
 const MOST_PIXELS = 256;
 const MOST_NAMED_LINES = 36;
@@ -114,7 +114,7 @@ function drawSwitches(svg, layout, view) {
 function linesToName(layout, first, view) {
   const gap = view.size / MOST_NAMED_LINES;
   const step = gap <= 1 ? 1 : 2 ** Math.ceil(Math.log2(view.size / 16));
-  const candidates = layout.blamedLines.filter((line) => onShow(line, first, view));
+  const candidates = layout.blamedLines.map(({ line }) => line).filter((line) => onShow(line, first, view));
   for (let line = first; line < first + view.size; line += step) candidates.push(line);
   /** @type {number[]} */
   const named = [];
@@ -137,11 +137,12 @@ function drawAxes(svg, layout, view) {
   drawSwitches(svg, layout, view);
   /** @type {(line: number, x: number, y: number, turn: number, anchor: string) => void} */
   const addName = (line, x, y, turn, anchor) => {
+    const blamed = layout.blamedLines.find((one) => one.line === line);
     addShape(svg, "text", {
-      class: layout.blamedLines.includes(line) ? "name blamed" : "name",
+      class: blamed ? "name blamed" : "name",
       "text-anchor": anchor,
       transform: `translate(${x} ${y}) rotate(${turn})`,
-    }, shortened(layout.names[line].split(" ")[0], 10));
+    }, shortened(blamed ? blamed.name : layout.names[line].split(" ")[0], 10));
   };
   for (const row of linesToName(layout, view.row, view)) {
     addName(row, PLOT.left - 9, yOf(view, row + 0.5) + 4, 0, "end");
@@ -157,7 +158,7 @@ function drawAxes(svg, layout, view) {
 function drawMarks(svg, layout, view) {
   const cell = PLOT.side / view.size;
   const length = Math.max(cell, 3);
-  for (const line of layout.blamedLines) {
+  for (const { line } of layout.blamedLines) {
     if (onShow(line, view.row, view)) {
       const y = yOf(view, line + 0.5) - length / 2;
       addShape(svg, "rect", { class: "blamed", x: PLOT.left - 6, y, width: 4, height: length });
@@ -190,8 +191,9 @@ function drawReadings(svg, cells, lines, view, measure, colours) {
       } else if (code !== CODE.unmeasured && view.size <= 8) {
         const [red, green, blue] = colours.colours[code];
         const fill = 0.3 * red + 0.6 * green + 0.1 * blue > 135 ? "#111" : "#fff";
-        addShape(svg, "text", { class: "reading", x, y: y + 5, fill, "text-anchor": "middle" },
-          readable(cellValue(measure, code)));
+        const size = Math.min(24, 100 / view.size);
+        addShape(svg, "text", { class: "reading", x, y: y + size / 3, fill, "font-size": size, "text-anchor": "middle" },
+          readable(cellValue(measure, code)) + (view.size === 2 ? ` ${measure.unit}` : ""));
       }
     }
   }

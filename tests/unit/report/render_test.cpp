@@ -207,7 +207,7 @@ TEST(HeatMaps, ShowRanksWhenThereIsOneNode) {
 TEST(HeatMaps, MarkThePairInTheDirectionsThatAreBad) {
   using testing::Pair;
   Report report = synthetic::faulty(16);
-  EXPECT_THAT(heat_map(report).blamed_lines, ElementsAre(6));
+  EXPECT_THAT(heat_map(report).blamed_lines, ElementsAre(Pair(6, "node7")));
   EXPECT_THAT(heat_map(report).blamed_cells, ElementsAre(Pair(1, 13), Pair(13, 1), Pair(2, 10)));
   for (PairTiming& pair : synthetic::timings(report).pairs) {
     if (pair.src == 10 && pair.dst == 2) pair.bandwidth_MBps = 8400;
@@ -226,7 +226,10 @@ TEST(HeatMaps, KeepTheWorstPairWhenNodesShareACell) {
   TimingTable& table = report.evidence.probe.emplace().timings;
   for (int i = 0; i < 10000; ++i) table.endpoints.push_back({i, synthetic::host(i), {}, ""});
   table.pairs = {{0, 9999, 0, 10, PairStatus::Ok, 0, 0}, {1, 9998, 0, 100, PairStatus::Ok, 0, 0}};
+  report.diagnosis.findings = {
+      synthetic::finding(FindingId::SlowNode, Severity::Fault, {"node15"}, "")};
   const HeatMap map = heat_map(report);
+  EXPECT_THAT(map.blamed_lines, ElementsAre(testing::Pair(1, "node15")));
   ASSERT_EQ(map.names.size(), 1000U);
   EXPECT_EQ(map.names.back(), "node9991 to node10000");
   ASSERT_EQ(map.measures.size(), 1U);
