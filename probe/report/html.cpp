@@ -15,7 +15,7 @@ Html html_value(const std::optional<std::string>& value) {
   constexpr int kMostUnfoldedLines = 12;
   if (!value) return html("<span class=absent>none</span>");
   const auto lines = std::count(value->begin(), value->end(), '\n') + 1;
-  const Html text = html("<span class=value>{}</span>", clipped(*value, kLongestValue));
+  Html text = html("<span class=value>{}</span>", clipped(*value, kLongestValue));
   if (lines <= kMostUnfoldedLines) return text;
   return html("<details><summary>{} lines</summary>{}</details>", lines, text);
 }

@@ -129,7 +129,8 @@ function drawAxes(svg, layout, view) {
   if (view.size <= 64) {
     let d = "";
     for (let i = 1; i < view.size; i++) {
-      d += `M${xOf(view, view.column + i)} ${PLOT.top}v${PLOT.side}M${PLOT.left} ${yOf(view, view.row + i)}h${PLOT.side}`;
+      d += `M${xOf(view, view.column + i)} ${PLOT.top}v${PLOT.side}`;
+      d += `M${PLOT.left} ${yOf(view, view.row + i)}h${PLOT.side}`;
     }
     addShape(svg, "path", { class: "grid", d });
   }
@@ -192,7 +193,8 @@ function drawReadings(svg, cells, lines, view, measure, colours) {
         const [red, green, blue] = colours.colours[code];
         const fill = 0.3 * red + 0.6 * green + 0.1 * blue > 135 ? "#111" : "#fff";
         const size = Math.min(24, 100 / view.size);
-        addShape(svg, "text", { class: "reading", x, y: y + size / 3, fill, "font-size": size, "text-anchor": "middle" },
+        const look = { class: "reading", fill, "font-size": size, "text-anchor": "middle" };
+        addShape(svg, "text", { x, y: y + size / 3, ...look },
           readable(cellValue(measure, code)) + (view.size === 2 ? ` ${measure.unit}` : ""));
       }
     }
