@@ -1,0 +1,19 @@
+// The rank's line to the controller: a socket that its agent passes as standard input.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace fabric_diag {
+
+void tell_controller(const std::string& line);
+
+// Keeps MPI progressing meanwhile, as a peer may still need this rank's last message. Empty when
+// the agent has gone.
+std::optional<std::string> next_instruction();
+
+// On SIGURG, the rank sends its call stack: that tells a rank that holds the others up from one
+// that waits for them.
+void send_stack_on_request();
+
+}  // namespace fabric_diag

@@ -1,0 +1,88 @@
+#include "link.hpp"
+
+#include <sched.h>
+
+#include <array>
+#include <chrono>
+#include <thread>
+
+namespace fabric_diag {
+namespace {
+
+// The standard promises tags up to 32767. Each order has its own, so late messages match nothing.
+constexpr int kTagsPerOrder = static_cast<int>(Purpose::Count);
+constexpr int kOrdersPerTagCycle = 32767 / kTagsPerOrder;
+
+void require_success(int result) {
+  if (result != MPI_SUCCESS) throw NoAnswer{};
+}
+
+bool is_complete(MPI_Request& request) {
+  int done = 0;
+  require_success(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+  return done != 0;
+}
+
+}  // namespace
+
+double now_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+Link::Link(int peer, int sequence, double patience_seconds)
+    : peer_(peer),
+      first_tag_(sequence % kOrdersPerTagCycle * kTagsPerOrder),
+      patience_seconds_(patience_seconds) {}
+
+MPI_Request Link::start_send(Purpose purpose, const void* data, std::size_t bytes) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  require_success(MPI_Isend(data, static_cast<int>(bytes), MPI_BYTE, peer_, tag(purpose),
+                            MPI_COMM_WORLD, &request));
+  return request;
+}
+
+MPI_Request Link::start_receive(Purpose purpose, void* data, std::size_t bytes) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  require_success(MPI_Irecv(data, static_cast<int>(bytes), MPI_BYTE, peer_, tag(purpose),
+                            MPI_COMM_WORLD, &request));
+  return request;
+}
+
+void Link::send_word(Purpose purpose, std::int32_t word) const {
+  require_success(MPI_Send(&word, sizeof word, MPI_BYTE, peer_, tag(purpose), MPI_COMM_WORLD));
+}
+
+void Link::wait_closely(MPI_Request& request) const {
+  // Reading the clock costs a tenth of a shared-memory message, so it is read seldom.
+  constexpr unsigned kTestsPerLook = 64;
+  double deadline = 0;
+  for (unsigned tests = 1; !is_complete(request); ++tests) {
+    if (tests % kTestsPerLook != 0) continue;
+    if (deadline == 0) deadline = now_seconds() + patience_seconds_;
+    if (now_seconds() > deadline) throw NoAnswer{};
+    sched_yield();
+  }
+}
+
+void Link::wait(MPI_Request& request) const {
+  constexpr double kSpinSeconds = 150e-6;
+  constexpr double kIdleTestSeconds = 20e-6;  // a longer MPI_Test was copying data
+  const double start = now_seconds();
+  for (double before = start; !is_complete(request); before = now_seconds()) {
+    const double after = now_seconds();
+    if (before - start > patience_seconds_) throw NoAnswer{};
+    if (after - start > kSpinSeconds && after - before < kIdleTestSeconds) {
+      std::this_thread::sleep_for(
+          std::chrono::duration<double>((after - start > 0.01 ? 5 : 1) * 1e-4));
+    }
+  }
+}
+
+std::int32_t* lasting_word() {
+  // A word comes round again only after thousands of exchanges.
+  static std::array<std::int32_t, 1 << 14> words;
+  static std::size_t next = 0;
+  return &words[next++ % words.size()];
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,126 @@
+// The lines that pass between the controller and a rank. They travel over Slurm's I/O channel,
+// never over MPI, so a broken fabric cannot hide what was seen.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "schedule.hpp"
+
+namespace fabric_diag {
+
+// The first word of a line.
+namespace verb {
+inline constexpr const char* kMeasure = "measure";  // to ranks: an Order
+inline constexpr const char* kFinish = "finish";
+inline constexpr const char* kStarting = "starting";  // from a rank: about to call MPI_Init
+inline constexpr const char* kGreeting = "greeting";  // world rank, size, checks, CPUs
+inline constexpr const char* kLibrary = "library";    // the path of the MPI library
+inline constexpr const char* kVersion = "version";
+inline constexpr const char* kReply = "reply";
+inline constexpr const char* kStack = "stack";  // frames follow, one a line
+inline constexpr const char* kStackEnd = "stack-end";
+}  // namespace verb
+
+struct Match {
+  int sender = 0;
+  int receiver = 0;
+  bool both_ways = true;
+};
+
+// One exchange for every rank that it names, all at once. Every rank replies, named or not.
+struct Order {
+  int sequence = 0;
+  double window_seconds = 0;    // how long each direction streams
+  double patience_seconds = 0;  // how long a rank waits for any one message
+  double expected_MBps = 0;     // sizes the first messages; 0 when unknown
+  // A whole round among the ranks first_rank .. first_rank + slots - 1, less those in `skip`. The
+  // order goes to every node, so listing the matches would cost the square of the node count.
+  int round = 0;
+  int slots = 0;
+  int first_rank = 0;
+  std::vector<int> skip;
+  std::vector<Match> matches;
+};
+
+enum class Progress { NoContact, SmallMessages, Complete };
+
+struct Reply {
+  int sequence = 0;
+  int peer = -1;
+  Progress progress = Progress::NoContact;
+  double latency_us = 0;      // of the round trips that this rank began
+  double bandwidth_MBps = 0;  // of what this rank received
+  bool corrupt = false;
+  std::uint64_t bytes_received = 0;
+};
+
+// The match of `rank`; its sender is -1 if there is none.
+inline Match match_of(const Order& order, int rank) {
+  for (const Match& match : order.matches) {
+    if (match.sender == rank || match.receiver == rank) return match;
+  }
+  const int slot = rank - order.first_rank;
+  const int other =
+      slot >= 0 && slot < order.slots ? partner_in_round(slot, order.round, order.slots) : -1;
+  const int peer = order.first_rank + other;
+  const auto skipped = [&](int one) { return one == rank || one == peer; };
+  if (other < 0 || std::any_of(order.skip.begin(), order.skip.end(), skipped)) return {-1, -1};
+  return {std::min(rank, peer), std::max(rank, peer)};
+}
+
+inline std::ostream& operator<<(std::ostream& out, const Order& order) {
+  out << order.sequence << ' ' << order.window_seconds << ' ' << order.patience_seconds << ' '
+      << order.expected_MBps << ' ' << order.round << ' ' << order.slots << ' ' << order.first_rank
+      << ' ' << order.skip.size();
+  for (const int rank : order.skip) out << ' ' << rank;
+  for (const Match& match : order.matches) {
+    out << ' ' << match.sender << ' ' << match.receiver << ' ' << match.both_ways;
+  }
+  return out;
+}
+
+inline std::istream& operator>>(std::istream& in, Order& order) {
+  std::size_t skipped = 0;
+  in >> order.sequence >> order.window_seconds >> order.patience_seconds >> order.expected_MBps >>
+      order.round >> order.slots >> order.first_rank >> skipped;
+  for (int rank = 0; order.skip.size() < skipped && in >> rank;) order.skip.push_back(rank);
+  for (Match match; in >> match.sender >> match.receiver >> match.both_ways;) {
+    order.matches.push_back(match);
+  }
+  return in;
+}
+
+inline std::ostream& operator<<(std::ostream& out, const Reply& reply) {
+  return out << reply.sequence << ' ' << reply.peer << ' ' << static_cast<int>(reply.progress)
+             << ' ' << reply.latency_us << ' ' << reply.bandwidth_MBps << ' ' << reply.corrupt
+             << ' ' << reply.bytes_received;
+}
+
+inline std::istream& operator>>(std::istream& in, Reply& reply) {
+  int progress = 0;
+  in >> reply.sequence >> reply.peer >> progress >> reply.latency_us >> reply.bandwidth_MBps >>
+      reply.corrupt >> reply.bytes_received;
+  reply.progress = static_cast<Progress>(progress);
+  return in;
+}
+
+template <class Message>
+std::string protocol_line(const char* first_word, const Message& message) {
+  std::ostringstream line;
+  line << first_word << ' ' << message;
+  return line.str();
+}
+
+template <class Message>
+Message protocol_message(const std::string& text) {
+  std::istringstream in(text);
+  Message message;
+  in >> message;
+  return message;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,92 @@
+// The MPI program. It decides nothing and uses no collective: it does each exchange that the
+// controller orders, and replies.
+
+#include <sys/prctl.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "control.hpp"
+#include "greeting.hpp"
+#include "latency.hpp"
+#include "stream.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// Sets up the connection, which keeps that out of the timings.
+void shake_hands(const Link& link) {
+  MPI_Request theirs = link.start_receive(Purpose::Hello, lasting_word(), sizeof(std::int32_t));
+  MPI_Request mine = link.start_send(Purpose::Hello, lasting_word(), sizeof(std::int32_t));
+  link.wait(theirs);
+  link.wait(mine);
+}
+
+Reply exchange(const Order& order, int rank, Streamer& streamer) {
+  Reply reply;
+  reply.sequence = order.sequence;
+  const Match match = match_of(order, rank);
+  if (match.sender < 0) return reply;
+
+  const bool sends_first = match.sender == rank;
+  reply.peer = sends_first ? match.receiver : match.sender;
+  const Link link(reply.peer, order.sequence, order.patience_seconds);
+  const auto one_way = [&](bool sending) {
+    if (sending) {
+      reply.latency_us = measure_latency(link, order.window_seconds / 10);
+    } else {
+      echo_pings(link);
+    }
+    reply.progress = Progress::SmallMessages;
+    if (sending) {
+      streamer.send(link, order);
+    } else {
+      streamer.receive(link, order, reply);
+    }
+  };
+  try {
+    shake_hands(link);
+    one_way(sends_first);
+    if (match.both_ways) one_way(!sends_first);
+    reply.progress = Progress::Complete;
+  } catch (const NoAnswer&) {
+    // The reply says how far it got.
+  }
+  return reply;
+}
+
+int run_rank(int argc, char** argv) {
+  ::prctl(PR_SET_TIMERSLACK, 1000);
+  // What the libraries print must reach the agent even if the rank then hangs.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  send_stack_on_request();
+  tell_controller(verb::kStarting);
+  MPI_Init(&argc, &argv);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  Streamer streamer;
+  greet_controller();
+
+  while (const auto line = next_instruction()) {
+    if (*line == verb::kFinish) {
+      MPI_Finalize();
+      return 0;
+    }
+    const auto order = protocol_message<Order>(line->substr(line->find(' ')));
+    tell_controller(protocol_line(verb::kReply, exchange(order, rank, streamer)));
+  }
+  std::_Exit(1);  // MPI_Finalize would wait for ranks that may be gone
+}
+
+}  // namespace
+}  // namespace fabric_diag
+
+// Prebuilt, this is a module that the loader joins to the user's own MPI library.
+#ifdef FABRIC_DIAG_MODULE
+extern "C" int fabric_diag_mpi_main(int argc, char** argv) {
+#else
+int main(int argc, char** argv) {
+#endif
+  return fabric_diag::run_rank(argc, argv);
+}

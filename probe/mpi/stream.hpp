@@ -1,0 +1,37 @@
+// A stream that lasts a given time on any fabric. The receiver asks for each piece, because only
+// it knows how far the stream has really got: a sender's socket buffer can hold seconds of data.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "link.hpp"
+#include "protocol.hpp"
+
+namespace fabric_diag {
+
+class Streamer {
+ public:
+  Streamer();
+
+  void send(const Link& link, const Order& order) const;
+  // Fills in the reply's bandwidth, byte count and `corrupt`.
+  void receive(const Link& link, const Order& order, Reply& reply);
+
+ private:
+  struct Piece {
+    char* place = nullptr;
+    std::size_t bytes = 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+
+  const char* content(const Order& order, std::size_t piece) const;
+  double pull(const Link& link, const Order& order, std::vector<Piece>& pieces, Reply& reply);
+  bool arrived_intact(const Order& order, const std::vector<Piece>& pieces) const;
+  void give_up(std::vector<Piece>& pieces);
+
+  std::vector<std::uint64_t> pattern_;           // the same on every rank
+  std::vector<std::unique_ptr<char[]>> arenas_;  // the last is in use; MPI may still own the others
+};
+
+}  // namespace fabric_diag
