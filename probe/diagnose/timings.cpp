@@ -21,6 +21,32 @@ Finding timing_note(FindingId id, std::string summary, std::vector<std::string> 
   return note;
 }
 
+Finding fault_of_all_nodes(const TimingTable& table, Finding finding) {
+  finding.severity = Severity::Fault;
+  finding.layer = Layer::Device;
+  std::set<std::string> seen;
+  for (const Endpoint& endpoint : table.endpoints) {
+    if (seen.insert(endpoint.host).second) finding.nodes.push_back(endpoint.host);
+  }
+  return finding;
+}
+
+Finding dead_fabric(const TimingTable& table) {
+  const bool stalled = std::any_of(table.pairs.begin(), table.pairs.end(), [](const auto& pair) {
+    return pair.status == PairStatus::Stalled;
+  });
+  return fault_of_all_nodes(
+      table,
+      timing_note(
+          FindingId::UnreachableNode,
+          stalled ? "large messages stall between all nodes; small ones pass"
+                  : "no node reaches any other",
+          {fmt::format("all {} that were tried failed", counted(table.pairs.size(), "pair"))},
+          stalled
+              ? "ask your site to check the MTU of the interfaces and switches"
+              : "check which interface MPI is told to use, then ask your site about a firewall"));
+}
+
 std::string pair_name(const TimingTable& table, const PairTiming& pair) {
   return table.endpoints[pair.src].host + " to " + table.endpoints[pair.dst].host;
 }
@@ -70,19 +96,14 @@ void check_expected_bandwidth(const Comparison& comparison, const Expectations& 
     if (group.hops > 0) best = std::max(best, group.bandwidth_MBps);
   }
   if (best <= 0 || best >= expect.bandwidth_MBps.value_or(0)) return;
-  Finding finding = timing_note(
-      FindingId::SlowFabric,
-      fmt::format("pairs reach {} MB/s; this site expects at least {} MB/s", readable_number(best),
-                  readable_number(*expect.bandwidth_MBps)),
-      {"all nodes are alike in this, so excluding some will not help"},
-      "check which transport is in use; if it is the right one, send this report to your site");
-  finding.severity = Severity::Fault;
-  finding.layer = Layer::Device;
-  std::set<std::string> seen;
-  for (const Endpoint& endpoint : comparison.table().endpoints) {
-    if (seen.insert(endpoint.host).second) finding.nodes.push_back(endpoint.host);
-  }
-  findings.push_back(std::move(finding));
+  findings.push_back(fault_of_all_nodes(
+      comparison.table(),
+      timing_note(FindingId::SlowFabric,
+                  fmt::format("pairs reach {} MB/s; this site expects at least {} MB/s",
+                              readable_number(best), readable_number(*expect.bandwidth_MBps)),
+                  {"all nodes are alike in this, so excluding some will not help"},
+                  "check which transport is in use; if it is the right one, send this report to "
+                  "your site")));
 }
 
 void note_congestion(const Comparison& comparison, std::size_t unconfirmed, Findings& findings) {
@@ -161,6 +182,11 @@ TimingJudgement judge_timings(const TimingTable& table, const Expectations& expe
   const Comparison comparison(table, expect);
   TimingJudgement judgement;
   summarise_pairs(comparison, judgement);
+
+  if (judgement.coverage.pairs_measured == 0 && judgement.coverage.nodes_measured > 2) {
+    judgement.findings.push_back(dead_fabric(table));
+    return judgement;
+  }
 
   std::vector<Suspect> blamed;
   std::size_t unconfirmed = 0;

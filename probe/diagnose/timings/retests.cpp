@@ -10,10 +10,13 @@ namespace {
 
 class RetestBatch {
  public:
-  RetestBatch(const TimingTable& table, std::size_t width) : table_(table), width_(width) {}
+  RetestBatch(const TimingTable& table, std::size_t width, const std::set<std::uint32_t>& lost)
+      : table_(table), width_(width), lost_(lost) {}
 
   void offer(std::uint32_t pair) {
-    if (pairs.size() >= width_) return;
+    if (pairs.size() >= width_ || lost_.count(table_.pairs[pair].src) != 0 ||
+        lost_.count(table_.pairs[pair].dst) != 0)
+      return;
     const Endpoint& src = table_.endpoints[table_.pairs[pair].src];
     const Endpoint& dst = table_.endpoints[table_.pairs[pair].dst];
     std::vector<std::string> needs{"node " + src.host, "node " + dst.host};
@@ -33,6 +36,7 @@ class RetestBatch {
  private:
   const TimingTable& table_;
   std::size_t width_;
+  const std::set<std::uint32_t>& lost_;
   std::set<std::string> busy_;
 };
 
@@ -55,23 +59,25 @@ void offer_controls(const Comparison& comparison, RetestBatch& batch) {
 }  // namespace
 
 std::vector<std::uint32_t> next_retests(const TimingTable& table, const Expectations& expect,
-                                        std::size_t width) {
+                                        std::size_t width,
+                                        const std::set<std::uint32_t>& lost_endpoints) {
   const Comparison comparison(table, expect);
 
-  RetestBatch failures(table, table.endpoints.size());
+  RetestBatch failures(table, table.endpoints.size(), lost_endpoints);
   for (const Suspect& suspect : find_suspects(comparison, Symptom::NoContact)) {
     if (!is_confirmed(suspect, table)) failures.offer(witnesses_of(suspect, table).front());
   }
   if (!failures.pairs.empty()) return failures.pairs;
 
-  RetestBatch batch(table, width);
+  RetestBatch batch(table, width, lost_endpoints);
   offer_controls(comparison, batch);
   for (const Symptom symptom : {Symptom::LowBandwidth, Symptom::HighLatency}) {
     for (const Suspect& suspect : find_suspects(comparison, symptom)) {
       for (const std::uint32_t pair : witnesses_of(suspect, table)) {
         const int missing = retests_to_confirm(symptom) - table.pairs[pair].retests;
-        if (missing == 1 && batch.pairs.empty()) return {pair};
-        if (missing > 1) batch.offer(pair);
+        const bool deciding = missing == 1 && batch.pairs.empty();
+        if (missing > 1 || deciding) batch.offer(pair);
+        if (deciding && !batch.pairs.empty()) return batch.pairs;
       }
     }
   }
