@@ -26,6 +26,7 @@ add_part(diagnose support)
 add_part(report store)
 include(report/page/embed.cmake)
 add_part(launch collect diagnose report store)
+add_subdirectory(mpi)
 
 # It loads the user's libraries as their application would, so it has no run path and brings no
 # shared library of its own. Of PMIx it takes only the types.

@@ -5,7 +5,14 @@
 
 namespace fabric_diag {
 
+void declare_run(CommandLine& root);
+void declare_report(CommandLine& root);
 void declare_bundle(CommandLine& root);
 void declare_reveal(CommandLine& root);
+
+// Not for people: the plugin and the probe start these.
+void declare_watch_step(CommandLine& root);
+void declare_record_node(CommandLine& root);
+void declare_probe_tasks(CommandLine& root);
 
 }  // namespace fabric_diag

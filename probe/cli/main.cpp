@@ -4,8 +4,13 @@ namespace fabric_diag {
 namespace {
 
 void declare_commands(CommandLine& root) {
+  declare_run(root);
+  declare_report(root);
   declare_bundle(root);
   declare_reveal(root);
+  declare_watch_step(root);
+  declare_record_node(root);
+  declare_probe_tasks(root);
 }
 
 }  // namespace

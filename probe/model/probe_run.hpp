@@ -39,7 +39,8 @@ struct RankRecord {
   std::string output;  // what its libraries printed
   // For a rank that hung in MPI_Init: whether it was waiting for its peers, not holding them up.
   std::optional<bool> waiting_for_peers;
-  FD_FIELDS(task, host, phase, end, code, greeting, output, waiting_for_peers)
+  std::string stuck_in;  // the library that holds up a rank that is not waiting; "" if unknown
+  FD_FIELDS(task, host, phase, end, code, greeting, output, waiting_for_peers, stuck_in)
 };
 
 // A node's counters around the probe's transfers to and from other nodes.

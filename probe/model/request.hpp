@@ -11,9 +11,6 @@ namespace fabric_diag {
 enum class Mode { Off, Env, Probe };
 FD_NAMES(Mode, "off", "env", "probe")
 
-// Slurm refuses a step whose credential is over 120 s old, and a site Prolog spends from that too.
-inline constexpr double kLongestHookBudgetSeconds = 60;
-
 struct Request {
   Mode mode = Mode::Off;
   double budget_seconds = 30;

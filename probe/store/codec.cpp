@@ -4,6 +4,7 @@
 
 #include "model/aliases.hpp"
 #include "model/evidence.hpp"
+#include "model/index_entry.hpp"
 #include "store/model_json.hpp"
 #include "support/text.hpp"
 
@@ -67,6 +68,7 @@ FD_STORED(ProbeRun)
 FD_STORED(SoftwareProfile)
 FD_STORED(StepInfo)
 FD_STORED(Topology)
+FD_STORED(std::vector<IndexEntry>)
 FD_STORED(std::vector<NodeSnapshot>)
 
 }  // namespace fabric_diag

@@ -95,6 +95,13 @@ std::string step_id_in(const Path& folder) {
   return starts_with(name, kStepPrefix) ? name.substr(kStepPrefix.size()) : "";
 }
 
+std::string step_named_by(const JobFolder& job, const Path& folder) {
+  if (std::string id = step_id_in(folder); !id.empty()) return id;
+  const std::vector<std::string> steps = job.steps();
+  if (steps.empty()) throw std::runtime_error(folder.string() + " holds no step");
+  return steps.back();
+}
+
 JobFolder JobFolder::create(const Path& parent, const JobIdentity& job) {
   std::error_code error;
   std::filesystem::create_directories(parent, error);

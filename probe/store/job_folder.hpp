@@ -1,7 +1,7 @@
 // A job's two folders, and the evidence kept in the private one:
 //
 //   fabric-diag-JOB.private/
-//     aliases.json
+//     aliases.json  index.json
 //     topologies/KEY.json  profiles/KEY.json  probes/KEY.json   each made once per job
 //     step-ID/step.json
 //     step-ID/nodes/NAME.json    one for each node, until they are merged into step-ID/nodes.json
@@ -64,5 +64,8 @@ class JobFolder {
 
 // The id in a path that ends in step-ID; "" for any other path.
 std::string step_id_in(const Path& folder);
+
+// The step that `folder` is, or else the job's last. Throws if there is none.
+std::string step_named_by(const JobFolder& job, const Path& folder);
 
 }  // namespace fabric_diag

@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "launch/step_report.hpp"
+#include "report/render.hpp"
+
+namespace fabric_diag {
+namespace {
+
+struct ReportOptions {
+  std::string folder;
+  bool json = false;
+  bool html = false;
+  bool real_names = false;
+};
+
+int render_again(const ReportOptions& options, const std::string& config_file) {
+  if (options.json && options.html) throw std::runtime_error("choose either --json or --html");
+  const JobFolder folder = JobFolder::open(options.folder);
+  Evidence evidence = folder.load_evidence(step_named_by(folder, options.folder));
+  if (!config_file.empty()) evidence.step.config = load_checked_config(config_file);
+  const Report real = judge(std::move(evidence));
+  const Report shown = options.real_names ? real : publish(folder, real);
+  const auto render = options.json ? render_json : (options.html ? render_html : render_text);
+  fmt::print("{}", render(shown));
+  return exit_code(real.diagnosis.verdict);
+}
+
+}  // namespace
+
+void declare_report(CommandLine& root) {
+  const auto options = std::make_shared<ReportOptions>();
+  CommandLine command =
+      root.subcommand("report", "Render a step's report again, even while the job hangs");
+  command.flag("--json", options->json, "Print report.json instead of report.txt");
+  command.flag("--html", options->html, "Print report.html instead of report.txt");
+  command.flag("--real-names", options->real_names,
+               "Print the owner's view, which is not safe to publish; no file is changed");
+  command.required("DIR", options->folder, "A step's folder, or a job's for its last step");
+  command.on_run([options](const std::string& config) { return render_again(*options, config); });
+}
+
+}  // namespace fabric_diag

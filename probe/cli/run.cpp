@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "cli/allocation_options.hpp"
+#include "cli/commands.hpp"
+#include "launch/interruption.hpp"
+#include "launch/step_report.hpp"
+#include "launch/step_watch.hpp"
+#include "report/render.hpp"
+
+namespace fabric_diag {
+namespace {
+
+struct RunOptions {
+  AllocationOptions launch;
+  int budget_seconds = 30;
+  bool dry_run = false;
+  bool json = false;
+};
+
+int print_commands(const PlannedRun& planned) {
+  if (!planned.plan.obstacle.empty()) throw std::runtime_error(planned.plan.obstacle);
+  fmt::print("# {}: {}\n", name_of(planned.plan.mpi.family), planned.plan.mpi.library.path);
+  if (!planned.step.compile_command.empty()) fmt::print("{}\n", planned.step.compile_command);
+  fmt::print("{}\n", planned.step.launch_command);
+  return 0;
+}
+
+int run_in_allocation(RunOptions options, const std::string& config_file) {
+  options.launch.request.budget_seconds = options.budget_seconds;
+  const PlannedRun planned =
+      plan_in_allocation(options.launch, load_checked_config(config_file), current_environment());
+  if (options.dry_run) return print_commands(planned);
+
+  catch_interruptions();
+  const JobFolder folder = JobFolder::create(reports_parent(planned.step), planned.step.job);
+  const std::string step = probe_in_allocation(planned, folder);
+  const Report report = judge(folder.load_evidence(step));
+  const Report published = publish(folder, report);
+  announce(folder, report);
+  if (options.json) fmt::print("{}", render_json(published));
+  if (planned.plan.obstacle.empty()) note_probe_in_batch_report(folder, step);
+  return exit_code(report.diagnosis.verdict);
+}
+
+}  // namespace
+
+void declare_run(CommandLine& root) {
+  const auto options = std::make_shared<RunOptions>();
+  CommandLine command = root.subcommand("run", "Probe this allocation's nodes; needs no plugin");
+  command.flag("--dry-run", options->dry_run, "Only print the compile and srun commands");
+  command.number("--ntasks", options->launch.tasks, 2, 1 << 24, "Probe ranks in all");
+  command.number("--ppn", options->launch.request.ranks_per_node, 1, 1024, "Probe ranks per node");
+  command.number("--budget", options->budget_seconds, 1, 86400,
+                 "Most seconds to take (default 30)");
+  declare_launch_options(command, options->launch);
+  command.flag("--quiet", options->launch.request.quiet, "Print nothing when the verdict is ok");
+  command.flag("--json", options->json, "Also print report.json");
+  command.on_run(
+      [options](const std::string& config) { return run_in_allocation(*options, config); });
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,100 @@
+// Started by the plugin in srun. It answers on standard output when the application may start, and
+// standard input ends when srun does.
+
+#include <poll.h>
+
+#include "cli/commands.hpp"
+#include "launch/interruption.hpp"
+#include "launch/mpirun_line.hpp"
+#include "launch/step_report.hpp"
+#include "launch/step_watch.hpp"
+#include "launch/terminal.hpp"
+#include "model/handover.hpp"
+#include "support/ranges.hpp"
+
+namespace fabric_diag {
+namespace {
+
+struct WatchOptions {
+  StepInfo step;
+  std::string option;
+  std::string dir;
+  std::string nodes;
+  std::string job_nodes;
+  std::string srun;
+  double budget_seconds = 0;
+};
+
+void answer_plugin(char answer, const std::string& detail = "") {
+  write_all(STDOUT_FILENO, answer + detail + '\0');
+}
+
+bool srun_ends_within(double seconds) {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return ::poll(&input, 1, Deadline::in(seconds).poll_milliseconds()) > 0;
+}
+
+StepInfo described_step(const WatchOptions& options, const std::string& config_file) {
+  StepInfo step = options.step;
+  step.request = parse_request(options.option);
+  step.request.dir = options.dir;
+  step.request.budget_seconds = options.budget_seconds;
+  step.started = utc_now();
+  step.nodes = expand_hosts(options.nodes);
+  step.job.nodes = expand_hosts(options.job_nodes);
+  step.job.home = value_of(current_environment(), "HOME");
+  step.config = load_checked_config(config_file);
+  return step;
+}
+
+int watch_step(const WatchOptions& options, const std::string& config_file) {
+  const Deadline budget = Deadline::in(options.budget_seconds);
+  catch_interruptions();
+  if (is_launcher_daemon(options.step.program)) adopt_launchers_error_stream();
+  bool answered = false;
+  try {
+    StepWatch watch(described_step(options, config_file), options.srun, budget);
+    if (!watch.prepare()) {
+      tell_user("fabric-diag: the application was not started, because of `strict`\n");
+      answer_plugin(kAnswerRefuse);
+      return exit_code(Verdict::Fault);
+    }
+    answer_plugin(kAnswerRecord, watch.private_folder());
+    answered = true;
+    watch.follow(srun_ends_within);
+  } catch (const std::exception& error) {
+    tell_user(std::string("fabric-diag: no report for this step: ") + error.what() + "\n");
+    if (!answered) answer_plugin(kAnswerIgnore);
+  }
+  return 0;
+}
+
+}  // namespace
+
+void declare_watch_step(CommandLine& root) {
+  const auto options = std::make_shared<WatchOptions>();
+  StepInfo& step = options->step;
+  CommandLine command = root.subcommand("watch-step");
+  command.required("--option", options->option, "");
+  command.option("--dir", options->dir, "");
+  command.option("--budget", options->budget_seconds, "");
+  command.required("--srun", options->srun, "");
+  command.required("--job", step.job.id, "");
+  command.option("--restarts", step.job.restarts, "");
+  command.option("--job-name", step.job.name, "");
+  command.option("--user", step.job.user, "");
+  command.option("--account", step.job.account, "");
+  command.option("--partition", step.job.partition, "");
+  command.option("--cluster", step.job.cluster, "");
+  command.option("--submit-host", step.job.submit_host, "");
+  command.required("--work-dir", step.job.work_dir, "");
+  command.required("--job-nodes", options->job_nodes, "");
+  command.required("--step", step.id, "");
+  command.required("--nodes", options->nodes, "");
+  command.option("--tasks", step.tasks, "");
+  command.option("--program", step.program, "");
+  command.option("--mpi", step.mpi_type, "");
+  command.on_run([options](const std::string& config) { return watch_step(*options, config); });
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,59 @@
+#include "launch/allocation.hpp"
+
+#include <fmt/core.h>
+
+#include "launch/slurm.hpp"
+#include "launch/step_report.hpp"
+#include "launch/step_watch.hpp"
+#include "store/codec.hpp"
+#include "support/programs.hpp"
+
+namespace fabric_diag {
+
+PlannedRun plan_in_allocation(const AllocationOptions& options, const Config& config,
+                              const Variables& environment) {
+  StepInfo step;
+  step.job = job_from_environment(environment);
+  if (step.job.id.empty() || step.job.nodes.empty()) {
+    throw std::runtime_error("this needs an allocation: run it in a batch script or under salloc");
+  }
+  step.job.work_dir = job_work_dir(step.job.id, environment);
+  if (step.job.work_dir.empty()) step.job.work_dir = std::filesystem::current_path();
+  step.kind = StepKind::Run;
+  step.request = options.request;
+  if (!step.request.dir.empty()) step.request.dir = std::filesystem::absolute(step.request.dir);
+  step.started = utc_now();
+  step.nodes = step.job.nodes;
+  if (options.tasks > 0) step.nodes.resize(std::min<std::size_t>(step.nodes.size(), options.tasks));
+  step.mpi_type = options.mpi_type;
+  step.config = config;
+  if (!options.program.empty()) {
+    const auto program = find_program(options.program, environment);
+    if (!program) throw std::runtime_error("cannot find the program " + options.program);
+    step.program = std::filesystem::absolute(*program).lexically_normal();
+  }
+  const Path spare = reports_parent(step) / fmt::format("fabric-diag-{}.private", step.job.id);
+  ProbePlan plan = plan_probe(step, {environment, "", step.nodes, options.tasks, spare});
+  step.tasks = plan.tasks;
+  return {std::move(step), std::move(plan)};
+}
+
+std::string probe_in_allocation(PlannedRun planned, const JobFolder& folder) {
+  StepInfo& step = planned.step;
+  const Deadline budget = Deadline::in(0.95 * step.request.budget_seconds);
+  ProbeResult result = run_probe(planned.plan, step.config.expect, folder, budget);
+  if (!planned.plan.obstacle.empty() && !planned.plan.srun.empty()) {
+    result.run.nodes = survey_nodes(planned.plan, folder, budget);
+    if (!result.run.nodes.empty()) {
+      result.slurm_step = value_of(result.run.nodes.front().environment, "SLURM_STEP_ID");
+    }
+  }
+  step.id = result.slurm_step.empty() ? "run" : result.slurm_step;
+  step.probe_key = "step-" + step.id;
+  result.run.step = step.id;
+  folder.save_step(step);
+  save(folder.shared_file(Shared::Probe, step.probe_key), result.run);
+  return step.id;
+}
+
+}  // namespace fabric_diag

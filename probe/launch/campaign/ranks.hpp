@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "mpi/protocol.hpp"
+#include "support/deadline.hpp"
+
+namespace fabric_diag {
+
+// The running ranks, as a campaign sees them.
+class Ranks {
+ public:
+  virtual ~Ranks() = default;
+
+  // By world rank; empty for a rank that did not reply. The order's sequence is set here.
+  virtual std::vector<std::optional<Reply>> exchange(Order order, Deadline deadline) = 0;
+  // It has died, or let an order go unanswered.
+  virtual bool is_lost(int rank) const = 0;
+  // False once the step has ended or the user has interrupted.
+  virtual bool usable() const = 0;
+};
+
+}  // namespace fabric_diag

@@ -1,0 +1,197 @@
+#include "launch/crew.hpp"
+
+#include <fmt/core.h>
+
+#include "collect/snapshot.hpp"
+#include "launch/interruption.hpp"
+#include "store/codec.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+
+Crew::Crew(const ProbePlan& plan, const LaunchMethod& method, AgentJob job, const JobFolder& folder,
+           Deadline deadline, ProgressLine& progress)
+    : session_(launch_commands(plan, method, job)),
+      folder_(folder),
+      deadline_(deadline),
+      progress_(progress),
+      members_(plan.tasks) {
+  for (std::size_t task = 0; task < members_.size(); ++task) {
+    members_[task].record.task = static_cast<int>(task);
+    members_[task].record.host = plan.nodes[task % plan.nodes.size()];
+  }
+}
+
+bool Crew::usable() const { return !session_.ended() && !interrupted(); }
+
+bool Crew::is_lost(int rank) const {
+  const Member& member = members_[task_of_rank_.at(rank)];
+  return member.has_exited || member.overdue;
+}
+
+bool Crew::wait_until(const std::function<bool()>& done, Deadline deadline) {
+  while (!done() && usable() && !deadline.passed()) {
+    if (const auto message = session_.next(deadline.or_in(0.1))) take(*message);
+    progress_.refresh();
+  }
+  return done();
+}
+
+void Crew::take(const Message& message) {
+  if (static_cast<std::size_t>(message.task) >= members_.size()) return;
+  Member& member = members_[message.task];
+  RankRecord& record = member.record;
+  const std::string origin = "a message from " + record.host;
+  switch (message.topic) {
+    case Topic::Arrived:
+      record.host = message.body;
+      member.arrived = true;
+      ++arrived_;
+      break;
+    case Topic::Snapshot:
+      take_snapshot_of(message.task, message.body);
+      break;
+    case Topic::Topology:
+      --tools_pending_;
+      write_atomically(
+          folder_.shared_file(Shared::Topology, decode<Topology>(message.body, origin).key),
+          message.body, 0600);
+      break;
+    case Topic::Profile:
+      --tools_pending_;
+      write_atomically(
+          folder_.shared_file(Shared::Profile, decode<SoftwareProfile>(message.body, origin).key),
+          message.body, 0600);
+      break;
+    case Topic::Counters:
+      (idle_counters_.count(record.host) == 0 ? idle_counters_ : counters_)[record.host] =
+          decode<CounterSample>(message.body, origin);
+      break;
+    case Topic::RankSaid:
+      for (const std::string_view line : split_lines(message.body)) {
+        take_rank_line(member, std::string(line));
+      }
+      break;
+    case Topic::RankPrinted:
+      record.output += message.body;
+      break;
+    case Topic::RankExited:
+    case Topic::RankKilled:
+      member.has_exited = true;
+      record.end = message.topic == Topic::RankExited ? RankEnd::Exited : RankEnd::Signalled;
+      record.code = static_cast<int>(parse_unsigned(message.body).value_or(0));
+      exits_.push_back(message.task);
+      awaited_.erase(message.task);
+      break;
+    case Topic::CannotRun:
+      if (obstacle_.empty()) obstacle_ = fmt::format("on {}, {}", record.host, message.body);
+      break;
+  }
+}
+
+void Crew::take_snapshot_of(int task, const std::string& body) {
+  const NodeSnapshot& node =
+      snapshots_.emplace_back(decode<NodeSnapshot>(body, "a node's snapshot"));
+  slurm_step_ = value_of(node.environment, "SLURM_STEP_ID");
+  const auto ask_once = [&](Shared kind, const std::string& key, const std::string& request) {
+    if (asked_for_.insert(folder_.shared_file(kind, key)).second &&
+        !path_exists(folder_.shared_file(kind, key))) {
+      session_.send(request);
+      ++tools_pending_;
+    }
+  };
+  ask_once(Shared::Topology, node.kind, fmt::format("{} {}", ask::kTopology, task));
+  ask_once(Shared::Profile, node.profile,
+           fmt::format("{} {} {}", ask::kProfile, task,
+                       std::min(kToolSeconds, 0.8 * deadline_.seconds_left())));
+}
+
+void Crew::take_rank_line(Member& member, const std::string& line) {
+  const std::string word = line.substr(0, line.find(' '));
+  const std::string rest = line.substr(std::min(line.size(), word.size() + 1));
+  if (member.sending_stack) {
+    member.sending_stack = line != verb::kStackEnd;
+    if (member.sending_stack) member.stack->push_back(line);
+  } else if (word == verb::kStack) {
+    member.sending_stack = true;
+    member.stack.emplace();
+  } else if (word == verb::kStarting) {
+    member.record.phase = Phase::MpiInit;
+  } else if (word == verb::kLibrary) {
+    std::error_code ignored;
+    member.greeting.library_path = std::filesystem::weakly_canonical(rest, ignored);
+  } else if (word == verb::kVersion) {
+    member.greeting.library_version = rest;
+  } else if (word == verb::kGreeting) {
+    RankGreeting& greeting = member.greeting;
+    bool checks = true;
+    std::istringstream(rest) >> greeting.world_rank >> greeting.world_size >> checks >>
+        greeting.cpus;
+    greeting.checks_parameters = checks;
+    member.record.greeting = greeting;
+    member.record.phase = Phase::FirstMessage;
+    task_of_rank_[greeting.world_rank] = member.record.task;
+    ++greeted_;
+  } else if (word == verb::kReply) {
+    const auto reply = protocol_message<Reply>(rest);
+    if (reply.progress != Progress::NoContact) member.record.phase = Phase::Measuring;
+    if (reply.sequence != sequence_) return;
+    member.reply = reply;
+    member.overdue = false;
+    awaited_.erase(member.record.task);
+  }
+}
+
+std::vector<std::optional<Reply>> Crew::exchange(Order order, Deadline deadline) {
+  order.sequence = ++sequence_;
+  awaited_.clear();
+  for (Member& member : members_) {
+    member.reply.reset();
+    if (!member.has_exited && !member.overdue) awaited_.insert(member.record.task);
+  }
+  session_.send(protocol_line(verb::kMeasure, order));
+  // A rank gives up on its peer by itself, so one that takes longer than this is frozen.
+  const Deadline frozen =
+      Deadline::in(2 * order.patience_seconds + 1 + 1e-3 * static_cast<double>(members_.size()));
+  wait_until([&] { return awaited_.empty(); }, deadline.or_in(frozen.seconds_left()));
+  if (frozen.passed()) {
+    for (const int task : awaited_) members_[task].overdue = true;
+  }
+
+  std::vector<std::optional<Reply>> replies(members_.size());
+  for (const auto& [rank, task] : task_of_rank_) replies.at(rank) = members_[task].reply;
+  return replies;
+}
+
+std::map<std::string, CounterSample> Crew::sample_counters(Deadline deadline) {
+  counters_.clear();
+  session_.send(ask::kCounters);
+  wait_until([&] { return counters_.size() >= idle_counters_.size(); }, deadline);
+  return counters_;
+}
+
+void Crew::collect_stacks(Deadline deadline) {
+  session_.send(ask::kStack);
+  wait_until(
+      [&] {
+        return std::all_of(members_.begin(), members_.end(), [](const Member& member) {
+          return !member.arrived || member.has_exited || (member.stack && !member.sending_stack);
+        });
+      },
+      deadline);
+}
+
+void Crew::await_tools(Deadline deadline) {
+  wait_until([&] { return tools_pending_ == 0; }, deadline);
+}
+
+void Crew::dismiss(bool finalize, Deadline deadline) {
+  if (finalize) {
+    session_.send(verb::kFinish);
+    wait_until([&] { return exits_.size() >= members_.size(); },
+               deadline.earlier_by(deadline.seconds_left() / 2));
+  }
+  session_.close(deadline);
+}
+
+}  // namespace fabric_diag

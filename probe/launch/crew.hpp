@@ -1,0 +1,82 @@
+// The agents and ranks of one launch, and what they have reported.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "launch/campaign/ranks.hpp"
+#include "launch/session.hpp"
+#include "launch/terminal.hpp"
+#include "store/job_folder.hpp"
+
+namespace fabric_diag {
+
+struct Member {
+  RankRecord record;
+  bool arrived = false;
+  bool has_exited = false;
+  bool overdue = false;
+  RankGreeting greeting;  // while it comes in
+  std::optional<Reply> reply;
+  std::optional<std::vector<std::string>> stack;
+  bool sending_stack = false;
+};
+
+class Crew : public Ranks {
+ public:
+  // `folder` gets the topologies and profiles that it lacks; their tools end by `deadline`.
+  Crew(const ProbePlan& plan, const LaunchMethod& method, AgentJob job, const JobFolder& folder,
+       Deadline deadline, ProgressLine& progress);
+
+  // Takes in messages until `done`, the deadline, or the end of the launch. Returns `done()`.
+  bool wait_until(const std::function<bool()>& done, Deadline deadline);
+
+  std::vector<std::optional<Reply>> exchange(Order order, Deadline deadline) override;
+  bool is_lost(int rank) const override;
+  bool usable() const override;
+
+  // By node.
+  std::map<std::string, CounterSample> sample_counters(Deadline deadline);
+  // Asks the ranks that are still running where they are.
+  void collect_stacks(Deadline deadline);
+  void await_tools(Deadline deadline);
+  // With `finalize`, the ranks first get the chance to leave through MPI_Finalize.
+  void dismiss(bool finalize, Deadline deadline);
+
+  const std::vector<Member>& members() const { return members_; }
+  std::size_t arrived() const { return arrived_; }
+  std::size_t greeted() const { return greeted_; }
+  // Tasks, in the order in which their ranks ended.
+  const std::vector<int>& exits() const { return exits_; }
+  std::vector<NodeSnapshot>& snapshots() { return snapshots_; }
+  const std::map<std::string, CounterSample>& idle_counters() const { return idle_counters_; }
+  const std::string& obstacle() const { return obstacle_; }
+  const std::string& launcher_output() const { return session_.launcher_output(); }
+  const std::string& slurm_step() const { return slurm_step_; }
+
+ private:
+  void take(const Message& message);
+  void take_snapshot_of(int task, const std::string& body);
+  void take_rank_line(Member& member, const std::string& line);
+
+  Session session_;
+  const JobFolder& folder_;
+  Deadline deadline_;
+  ProgressLine& progress_;
+  std::vector<Member> members_;  // by task
+  std::map<int, int> task_of_rank_;
+  std::size_t greeted_ = 0;
+  std::size_t arrived_ = 0;
+  std::vector<int> exits_;
+  std::vector<NodeSnapshot> snapshots_;
+  std::set<std::string> asked_for_;
+  std::size_t tools_pending_ = 0;
+  std::map<std::string, CounterSample> idle_counters_;
+  std::map<std::string, CounterSample> counters_;
+  std::set<int> awaited_;  // tasks that owe a reply to the current order
+  int sequence_ = 0;
+  std::string obstacle_;
+  std::string slurm_step_;
+};
+
+}  // namespace fabric_diag

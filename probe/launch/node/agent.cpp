@@ -1,0 +1,148 @@
+#include "launch/node/agent.hpp"
+
+#include <poll.h>
+
+#include <array>
+#include <csignal>
+#include <mutex>
+#include <thread>
+
+#include "collect/snapshot.hpp"
+#include "launch/node/rank_process.hpp"
+#include "launch/node/relay.hpp"
+#include "launch/wire.hpp"
+#include "store/codec.hpp"
+#include "support/programs.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+int first_number_of(const Variables& environment, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (const auto number = parse_unsigned(value_of(environment, name)))
+      return static_cast<int>(*number);
+  }
+  return 0;
+}
+
+class Agent {
+ public:
+  explicit Agent(const AgentOptions& options)
+      : options_(options), environment_(current_environment()) {
+    if (options.relay.empty()) {
+      task_ = first_number_of(environment_, {"SLURM_PROCID"});
+      leads_node_ = first_number_of(environment_, {"SLURM_LOCALID"}) == 0;
+      return;
+    }
+    task_ = first_number_of(environment_, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"});
+    leads_node_ =
+        first_number_of(environment_, {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}) == 0;
+    relay_ = join_relay(options.relay, environment_, orders_);
+    input_ = output_ = relay_.get();
+  }
+  Agent(const Agent&) = delete;
+  Agent& operator=(const Agent&) = delete;
+  ~Agent() {
+    rank_.reset();
+    for (std::thread& errand : errands_) errand.join();
+  }
+
+  void run() {
+    SnapshotRequest request;
+    request.environment = environment_;
+    request.program = options_.program;
+    node_ = take_snapshot(request);
+    send(Topic::Arrived, node_.name);
+    if (leads_node_ && options_.job != AgentJob::PmixTest) {
+      send(Topic::Snapshot, encode(node_));
+      send(Topic::Counters, encode(sample_counters("/")));
+    }
+    try {
+      if (options_.job != AgentJob::Survey) {
+        rank_ =
+            std::make_unique<RankProcess>(rank_command(options_, node_, environment_, task_ == 0));
+      }
+    } catch (const std::exception& error) {
+      send(Topic::CannotRun, error.what());
+    }
+    while (serve()) continue;
+  }
+
+ private:
+  void send(Topic topic, std::string body) {
+    const std::lock_guard<std::mutex> lock(sending_);
+    write_all(output_, to_wire({task_, topic, std::move(body)}));
+  }
+
+  // False when the controller has gone.
+  bool serve() {
+    while (const auto line = take_line(orders_)) obey(*line);
+    std::array<pollfd, 3> watched{{{input_, POLLIN, 0},
+                                   {rank_ ? rank_->control() : -1, POLLIN, 0},
+                                   {rank_ ? rank_->output() : -1, POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), rank_ && rank_->control() < 0 ? 2 : 500);
+    if (rank_) attend_to_rank(watched[1].revents != 0, watched[2].revents != 0);
+    return watched[0].revents == 0 || read_some(input_, orders_);
+  }
+
+  void attend_to_rank(bool has_said, bool has_printed) {
+    const auto forward = [&](Topic topic, std::string text) {
+      if (!text.empty()) send(topic, without_secrets(std::move(text), environment_));
+    };
+    if (has_printed) forward(Topic::RankPrinted, rank_->read_output());
+    if (has_said) {
+      if (std::string lines = rank_->read_control(); !lines.empty()) send(Topic::RankSaid, lines);
+    }
+    if (const auto status = has_said || has_printed ? std::nullopt : rank_->exit_status()) {
+      forward(Topic::RankPrinted, rank_->withheld_output());
+      send(status->signalled ? Topic::RankKilled : Topic::RankExited, std::to_string(status->code));
+      rank_.reset();
+    }
+  }
+
+  void obey(const std::string& line) {
+    const std::vector<std::string> words = split(line.substr(0, 64), " ");
+    if (words.empty()) return;
+    const bool is_for_me = words.size() > 1 && words[1] == std::to_string(task_);
+    if (words[0] == ask::kTopology) {
+      if (is_for_me) send(Topic::Topology, encode(collect_topology(node_, "/")));
+    } else if (words[0] == ask::kProfile) {
+      const Deadline deadline = Deadline::in(parse_number(words.back()).value_or(kToolSeconds));
+      if (is_for_me) {
+        errands_.emplace_back([this, deadline] {
+          send(Topic::Profile, encode(collect_profile(node_, environment_, deadline)));
+        });
+      }
+    } else if (words[0] == ask::kCounters) {
+      if (leads_node_) send(Topic::Counters, encode(sample_counters("/")));
+    } else if (rank_ && words[0] == ask::kStack) {
+      send(Topic::RankPrinted, without_secrets(rank_->withheld_output(), environment_));
+      rank_->ask_for_stack();
+    } else if (rank_) {
+      rank_->instruct(line);
+    }
+  }
+
+  const AgentOptions& options_;
+  Variables environment_;
+  int task_ = 0;
+  bool leads_node_ = true;
+  Descriptor relay_;
+  int input_ = STDIN_FILENO;
+  int output_ = STDOUT_FILENO;
+  std::string orders_;
+  std::mutex sending_;
+  NodeSnapshot node_;
+  std::unique_ptr<RankProcess> rank_;
+  std::vector<std::thread> errands_;
+};
+
+}  // namespace
+
+void run_agent(const AgentOptions& options) {
+  std::signal(SIGPIPE, SIG_IGN);
+  Agent(options).run();
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,20 @@
+// One task of the probe's step. It takes the node's snapshot before any MPI is loaded, then starts
+// the rank and stands between it and the controller, so it can report a rank's hang or crash.
+#pragma once
+
+#include <string>
+
+#include "launch/plan.hpp"
+
+namespace fabric_diag {
+
+struct AgentOptions {
+  AgentJob job = AgentJob::Probe;
+  std::string program;   // the application, which names the MPI library
+  std::string compiled;  // the probe that the user's wrapper built; "": a prebuilt one
+  std::string relay;     // under mpirun, the socket that stands in for the standard streams
+};
+
+void run_agent(const AgentOptions& options);
+
+}  // namespace fabric_diag

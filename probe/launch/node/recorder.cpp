@@ -1,0 +1,24 @@
+#include "launch/node/recorder.hpp"
+
+#include "store/codec.hpp"
+
+namespace fabric_diag {
+
+void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest request) {
+  request.program = step.program;
+  for (const auto& [name, value] : step.launcher_settings) request.environment[name] = value;
+  // The tasks of other steps are daemons or a script, whose binding says nothing of the ranks'.
+  if (step.kind != StepKind::Srun) request.tasks.clear();
+  const NodeSnapshot node = take_snapshot(request);
+  folder.save_snapshot(step.id, node);
+
+  if (folder.claim_shared(Shared::Topology, node.kind)) {
+    save(folder.shared_file(Shared::Topology, node.kind), collect_topology(node, request.root));
+  }
+  if (folder.claim_shared(Shared::Profile, node.profile)) {
+    save(folder.shared_file(Shared::Profile, node.profile),
+         collect_profile(node, request.environment, Deadline::in(kToolSeconds)));
+  }
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,164 @@
+#include "launch/plan.hpp"
+
+#include <fmt/core.h>
+
+#include "collect/snapshot.hpp"
+#include "launch/slurm.hpp"
+#include "support/installation.hpp"
+#include "support/programs.hpp"
+#include "support/ranges.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// The --mpi type that this family's usual builds speak; "" if that depends on the site.
+std::string usual_mpi_type(const MpiStack& mpi, const Variables& environment) {
+  switch (mpi.family) {
+    case MpiFamily::OpenMpi:
+      return "pmix";
+    case MpiFamily::Mpich:
+    case MpiFamily::Mvapich:
+      return "pmi2";
+    case MpiFamily::IntelMpi: {
+      const std::string client = value_of(environment, "I_MPI_PMI_LIBRARY");
+      if (client.empty()) return "";
+      return contains(client, "pmix") ? "pmix" : "pmi2";
+    }
+    case MpiFamily::CrayMpich:
+      return "cray_shasta";
+    case MpiFamily::Unknown:
+      break;
+  }
+  return "";
+}
+
+std::vector<LaunchMethod> choose_methods(StepInfo& step, const ProbePlan& plan) {
+  const std::string usual = usual_mpi_type(plan.mpi, plan.environment);
+  const bool step_type_fits = !usual.empty() && starts_with(step.mpi_type, usual);
+  if (step.kind == StepKind::Srun &&
+      (plan.mpi.source == MpiSource::Application || step_type_fits)) {
+    return {{step.mpi_type, "", true}};
+  }
+  if (step.kind == StepKind::Run && !step.mpi_type.empty()) return {{step.mpi_type, "", true}};
+
+  std::vector<LaunchMethod> methods;
+  if (!usual.empty()) {
+    step.mpi_types_offered = offered_mpi_types(plan.srun, plan.environment);
+    if (is_one_of(usual, step.mpi_types_offered)) methods.push_back({usual, "", false});
+  }
+  // Under `run` the application's way is unknown, but it is one of these, and this is the last.
+  if (!plan.mpi.own_launcher.empty()) {
+    methods.push_back({"", plan.mpi.own_launcher, step.kind != StepKind::Srun});
+  }
+  if (methods.empty()) methods.emplace_back();
+  return methods;
+}
+
+std::string obstacle_to(const ProbePlan& plan) {
+  if (plan.srun.empty()) return "there is no srun on PATH";
+  if (plan.mpi.source == MpiSource::None) {
+    return "no MPI was found: the command links none, and there is no mpicc or mpirun on PATH";
+  }
+  if (!plan.prebuilt && plan.build.command.empty()) {
+    return fmt::format("no prebuilt probe fits {}, and its C++ wrapper is not on PATH",
+                       plan.mpi.library.path);
+  }
+  return "";
+}
+
+std::vector<std::string> srun_words(const ProbePlan& plan, std::size_t tasks,
+                                    const std::string& mpi_type) {
+  std::vector<std::string> words{plan.srun,
+                                 "--jobid=" + plan.job_id,
+                                 "--overlap",
+                                 "--job-name=fabric-diag",
+                                 "--nodelist=" + fold_hosts(plan.nodes),
+                                 fmt::format("--nodes={}", plan.nodes.size()),
+                                 fmt::format("--ntasks={}", tasks),
+                                 "--distribution=cyclic",
+                                 "--overcommit",
+                                 "--mem=0",
+                                 "--cpu-bind=none",
+                                 "--kill-on-bad-exit=0",
+                                 "--wait=0"};
+  if (!mpi_type.empty()) words.push_back("--mpi=" + mpi_type);
+  return words;
+}
+
+std::vector<std::string> mpirun_words(const ProbePlan& plan, const std::string& launcher) {
+  const std::string hosts = join(plan.nodes, ",");
+  const std::string tasks = std::to_string(plan.tasks);
+  if (plan.mpi.family == MpiFamily::OpenMpi) {
+    return {launcher,    "-n",  tasks, "--host", hosts, "--map-by", "node:OVERSUBSCRIBE",
+            "--bind-to", "none"};
+  }
+  return {launcher, "-n", tasks, "-hosts", hosts, "-ppn", "1"};
+}
+
+void append_words(std::vector<std::string>& words, const std::vector<std::string>& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+std::string LaunchMethod::description() const {
+  if (!launcher.empty()) return Path(launcher).filename();
+  return mpi_type.empty() ? "srun" : "srun --mpi=" + mpi_type;
+}
+
+ProbePlan plan_probe(StepInfo& step, const PlanInputs& inputs) {
+  ProbePlan plan;
+  plan.job_id = step.job.id;
+  plan.nodes = inputs.nodes;
+  // With one rank a node, the first node gets a second, for the same-node pair.
+  const int ranks = step.request.ranks_per_node * static_cast<int>(plan.nodes.size());
+  plan.tasks = inputs.tasks > 0 ? inputs.tasks : ranks + (step.request.ranks_per_node == 1 ? 1 : 0);
+  plan.environment = environment_for_own_step(inputs.environment);
+  plan.srun = inputs.srun.empty() ? find_program("srun", plan.environment).value_or("").string()
+                                  : inputs.srun;
+  plan.program = step.program;
+  plan.mpi = find_mpi(step.program, inputs.environment);
+  plan.prebuilt = prebuilt_probe_for(plan.mpi).has_value();
+  plan.build = plan_probe_build(plan.mpi, plan.environment, inputs.spare_folder);
+  plan.obstacle = obstacle_to(plan);
+  plan.methods = choose_methods(step, plan);
+
+  step.compile_command = shell_line(plan.build.command);
+  if (plan.prebuilt && !plan.build.command.empty()) {
+    step.compile_command += "  # not needed: a prebuilt probe fits this library";
+  }
+  const LaunchCommands commands = launch_commands(plan, plan.methods.front(), AgentJob::Probe);
+  step.launch_command = shell_line(commands.step.arguments);
+  if (commands.launcher) step.launch_command += " & " + shell_line(commands.launcher->arguments);
+  return plan;
+}
+
+LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method, AgentJob job) {
+  std::vector<std::string> agent{installed_command(), "probe-agent"};
+  if (job != AgentJob::Probe) agent.push_back(fmt::format("--job={}", name_of(job)));
+  if (!plan.program.empty()) agent.push_back("--program=" + plan.program);
+  if (!plan.prebuilt && !plan.build.binary.empty()) {
+    agent.push_back("--compiled=" + plan.build.binary.string());
+  }
+
+  LaunchCommands commands{{{}, plan.environment}, std::nullopt};
+  if (method.launcher.empty()) {
+    commands.step.arguments = srun_words(plan, plan.tasks, method.mpi_type);
+    append_words(commands.step.arguments, agent);
+    return commands;
+  }
+  const std::string relay = fmt::format("--relay=fabric-diag-{}-{}", plan.job_id, ::getpid());
+  commands.step.arguments = srun_words(plan, plan.nodes.size(), "none");
+  append_words(commands.step.arguments, {installed_command(), "probe-relay", relay});
+  commands.launcher = Command{mpirun_words(plan, method.launcher), plan.environment};
+  append_words(commands.launcher->arguments, agent);
+  commands.launcher->arguments.push_back(relay);
+  // The launcher's own srun must share the nodes, and the launcher needs the job's shape.
+  commands.launcher->environment["SLURM_OVERLAP"] = "1";
+  commands.launcher->environment["SLURM_TASKS_PER_NODE"] =
+      value_of(plan.environment, "SLURM_JOB_CPUS_PER_NODE");
+  return commands;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,57 @@
+// Decides how the probe is started, down to the commands.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launch/probe_program.hpp"
+#include "model/evidence.hpp"
+#include "support/child.hpp"
+
+namespace fabric_diag {
+
+// What each task of the probe's step does after its snapshot.
+enum class AgentJob { Probe, Survey, PmixTest };
+FD_NAMES(AgentJob, "probe", "survey", "pmix-test")
+
+struct LaunchMethod {
+  std::string mpi_type;  // for srun --mpi; "" leaves it to Slurm
+  std::string launcher;  // an mpirun to use instead
+  bool like_application = false;
+
+  std::string description() const;
+};
+
+struct ProbePlan {
+  std::string job_id;
+  std::vector<std::string> nodes;
+  int tasks = 0;  // dealt to the nodes in turn
+  std::string srun;
+  Variables environment;
+  std::string program;  // the application, which names the MPI library
+  MpiStack mpi;
+  bool prebuilt = false;
+  ProbeBuild build;
+  std::vector<LaunchMethod> methods;  // to be tried in order; never empty
+  std::string obstacle;               // why there can be no probe; "" if there can
+};
+
+struct PlanInputs {
+  Variables environment;  // the user's, before srun added to it
+  std::string srun;       // "": the one on PATH
+  std::vector<std::string> nodes;
+  int tasks = 0;  // 0: from the request's ranks per node
+  Path spare_folder;
+};
+
+// Also records in `step` the commands, and what Slurm offers if that had to be asked.
+ProbePlan plan_probe(StepInfo& step, const PlanInputs& inputs);
+
+struct LaunchCommands {
+  Command step;                     // srun, whose standard input and output reach every node
+  std::optional<Command> launcher;  // mpirun, whose tasks talk through that step's relays
+};
+
+LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method, AgentJob job);
+
+}  // namespace fabric_diag

@@ -1,0 +1,206 @@
+#include "launch/probe.hpp"
+
+#include <fmt/core.h>
+
+#include "collect/snapshot.hpp"
+#include "launch/campaign/campaign.hpp"
+#include "launch/interruption.hpp"
+#include "launch/startup.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr int kMostRelaunches = 2;
+
+std::vector<Endpoint> placement_of(Crew& crew) {
+  std::map<std::string, const NodeSnapshot*> nodes;
+  for (const NodeSnapshot& node : crew.snapshots()) nodes[node.name] = &node;
+  std::vector<Endpoint> placement(crew.members().size());
+  for (const Member& member : crew.members()) {
+    Endpoint& endpoint = placement.at(member.greeting.world_rank);
+    endpoint.rank = member.greeting.world_rank;
+    endpoint.host = member.record.host;
+    if (const NodeSnapshot* node = nodes[endpoint.host]) {
+      endpoint.switches = node->switches;
+      endpoint.kind = node->kind;
+    }
+  }
+  return placement;
+}
+
+class Prober {
+ public:
+  Prober(const ProbePlan& plan, const Expectations& expect, const JobFolder& folder,
+         Deadline deadline)
+      : plan_(plan),
+        expect_(expect),
+        folder_(folder),
+        end_(deadline),
+        // Ending a step takes longer on more nodes, and has to fit the budget too.
+        teardown_seconds_(std::min(1 + 0.02 * plan.tasks, deadline.seconds_left() / 5)),
+        work_end_(deadline.earlier_by(teardown_seconds_)) {}
+
+  ProbeResult run() {
+    const double start = monotonic_seconds();
+    try {
+      if (!plan_.obstacle.empty()) throw std::runtime_error(plan_.obstacle);
+      if (!plan_.prebuilt) {
+        progress_.set("compiling the probe");
+        build_probe(plan_.build, plan_.environment, work_end_);
+      }
+      try_methods();
+    } catch (const std::exception& error) {
+      run_.problem = error.what();
+      if (run_.timings.pairs.empty()) run_.outcome = ProbeOutcome::NotRun;
+    }
+    run_.problem = without_secrets(run_.problem, plan_.environment);
+    run_.launcher_output = without_secrets(run_.launcher_output, plan_.environment);
+    run_.seconds = monotonic_seconds() - start;
+    return {std::move(run_), slurm_step_};
+  }
+
+ private:
+  std::unique_ptr<Crew> launch(const LaunchMethod& method, AgentJob job) {
+    return std::make_unique<Crew>(plan_, method, job, folder_, work_end_, progress_);
+  }
+  void dismiss(Crew& crew, bool finalize) {
+    crew.dismiss(finalize, end_.or_in(2 * teardown_seconds_));
+  }
+
+  void try_methods() {
+    for (const LaunchMethod& method : plan_.methods) {
+      const bool is_last = &method == &plan_.methods.back();
+      progress_.set(fmt::format("starting MPI on {}", counted(plan_.nodes.size(), "node")));
+      auto crew = launch(method, AgentJob::Probe);
+      run_.launch_method = method.description();
+      await_startup(*crew, work_end_.or_in((is_last ? 0.7 : 0.45) * work_end_.seconds_left()),
+                    run_);
+      run_.launched_like_application = method.like_application || singles_out_nodes(run_);
+      if (run_.outcome == ProbeOutcome::Measured) return measure(std::move(crew), method);
+
+      crew->await_tools(work_end_);
+      keep_evidence_of(*crew);
+      dismiss(*crew, run_.outcome == ProbeOutcome::WrongWorld);
+      if (is_last || run_.launched_like_application || interrupted()) return test_pmix(method);
+    }
+  }
+
+  void keep_evidence_of(Crew& crew) {
+    if (crew.snapshots().size() >= run_.nodes.size()) run_.nodes = std::move(crew.snapshots());
+    if (slurm_step_.empty()) slurm_step_ = crew.slurm_step();
+    run_.launcher_output = crew.launcher_output();
+  }
+
+  // Tells a broken launcher from a broken MPI.
+  void test_pmix(const LaunchMethod& method) {
+    const bool failed =
+        run_.outcome == ProbeOutcome::StartupHang || run_.outcome == ProbeOutcome::StartupFailure;
+    if (!failed || !starts_with(method.mpi_type, "pmix") || work_end_.seconds_left() < 0.5) return;
+    progress_.set("testing PMIx without MPI");
+    const auto crew = launch(method, AgentJob::PmixTest);
+    run_.pmix_test = await_pmix_test(*crew, work_end_.or_in(8 + 0.01 * plan_.tasks));
+    dismiss(*crew, false);
+    if (!run_.pmix_test) return;
+    const std::set<std::string> broken(run_.pmix_test->failed_nodes.begin(),
+                                       run_.pmix_test->failed_nodes.end());
+    for (RankRecord& rank : run_.ranks) {
+      if (rank.phase == Phase::MpiInit && broken.count(rank.host) != 0) rank.phase = Phase::Pmi;
+    }
+  }
+
+  void measure(std::unique_ptr<Crew> crew, const LaunchMethod& method) {
+    Campaign campaign(placement_of(*crew), expect_,
+                      [this](std::string activity) { progress_.set(std::move(activity)); });
+    // The tools would take CPU from a rank, but one that stalls is not worth waiting for.
+    crew->await_tools(work_end_.or_in(std::min(0.5, work_end_.seconds_left() / 10)));
+    run_.same_node = campaign.measure_same_node(*crew, work_end_);
+    for (RankRecord& rank : run_.ranks) rank.end = RankEnd::Finished;
+
+    // One dead rank can take the whole step with it. A new step measures what is left.
+    for (int relaunches = 0;; ++relaunches) {
+      const bool finished = measure_with(*crew, campaign);
+      run_.timings = campaign.table();
+      const bool intact = record_losses(*crew);
+      crew->await_tools(work_end_);
+      if (relaunches == 0) keep_evidence_of(*crew);
+      dismiss(*crew, finished && intact);
+      if (finished) return;
+      run_.problem = interrupted() ? "it was interrupted" : "its step ended early";
+      if (interrupted() || relaunches == kMostRelaunches ||
+          work_end_.seconds_left() < 2 * run_.startup_seconds) {
+        return;
+      }
+      ProbeRun restart;
+      crew = launch(method, AgentJob::Probe);
+      await_startup(*crew, work_end_.or_in(3 * run_.startup_seconds + 1), restart);
+      if (restart.outcome != ProbeOutcome::Measured) return dismiss(*crew, false);
+      run_.problem.clear();
+    }
+  }
+
+  bool measure_with(Crew& crew, Campaign& campaign) {
+    const double sampling_seconds = std::min(1.0, work_end_.seconds_left() / 10);
+    const auto before = crew.sample_counters(work_end_.or_in(sampling_seconds));
+    const bool finished = campaign.measure(crew, work_end_.earlier_by(sampling_seconds / 2));
+    const auto after = crew.sample_counters(work_end_.or_in(sampling_seconds));
+    std::vector<NodeTraffic> traffic;
+    for (const auto& [host, payload] : campaign.take_payloads()) {
+      if (before.count(host) == 0 || after.count(host) == 0) continue;
+      traffic.push_back(
+          {host, payload, crew.idle_counters().at(host), before.at(host), after.at(host)});
+    }
+    if (run_.traffic.empty()) run_.traffic = std::move(traffic);
+    return finished;
+  }
+
+  // Only the first rank to die is at fault: MPI and Slurm then end the others. True if none was
+  // lost.
+  bool record_losses(const Crew& crew) {
+    bool intact = crew.exits().empty();
+    for (const Member& member : crew.members()) {
+      RankRecord& kept = run_.ranks[member.record.task];
+      if (kept.end != RankEnd::Finished) continue;
+      const bool died_first = !crew.exits().empty() && crew.exits().front() == member.record.task;
+      intact = intact && !member.overdue;
+      if (died_first || member.overdue) {
+        kept = member.record;
+      } else {
+        if (member.record.output.size() > kept.output.size()) kept.output = member.record.output;
+        kept.phase = member.record.phase == Phase::Measuring ? Phase::Done : kept.phase;
+      }
+    }
+    return intact;
+  }
+
+  const ProbePlan& plan_;
+  const Expectations& expect_;
+  const JobFolder& folder_;
+  Deadline end_;
+  double teardown_seconds_;
+  Deadline work_end_;
+  ProgressLine progress_;
+  ProbeRun run_;
+  std::string slurm_step_;
+};
+
+}  // namespace
+
+ProbeResult run_probe(const ProbePlan& plan, const Expectations& expect, const JobFolder& folder,
+                      Deadline deadline) {
+  return Prober(plan, expect, folder, deadline).run();
+}
+
+std::vector<NodeSnapshot> survey_nodes(ProbePlan plan, const JobFolder& folder, Deadline deadline) {
+  plan.tasks = static_cast<int>(plan.nodes.size());
+  const Deadline work_end = deadline.earlier_by(deadline.seconds_left() / 10);
+  ProgressLine progress;
+  progress.set("looking at " + counted(plan.nodes.size(), "node"));
+  Crew crew(plan, {"none", "", false}, AgentJob::Survey, folder, work_end, progress);
+  crew.wait_until([&] { return crew.snapshots().size() == plan.nodes.size(); }, work_end);
+  crew.await_tools(work_end);
+  crew.dismiss(false, deadline.or_in(2));
+  return std::move(crew.snapshots());
+}
+
+}  // namespace fabric_diag

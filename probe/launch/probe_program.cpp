@@ -1,0 +1,87 @@
+#include "launch/probe_program.hpp"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "support/installation.hpp"
+#include "support/programs.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+Path cache_home(const Variables& environment, const Path& spare_folder) {
+  const std::string cache = value_of(environment, "XDG_CACHE_HOME");
+  const std::string home = value_of(environment, "HOME");
+  if (starts_with(cache, "/")) return cache;
+  return ::access(home.c_str(), W_OK) == 0 ? Path(home) / ".cache" : spare_folder;
+}
+
+std::string file_identity(const Path& path) {
+  std::error_code ignored;
+  return fmt::format("{} {} {}\n", std::filesystem::weakly_canonical(path, ignored).string(),
+                     std::filesystem::file_size(path, ignored),
+                     std::filesystem::last_write_time(path, ignored).time_since_epoch().count());
+}
+
+std::string first_error_in(const std::string& output) {
+  const std::vector<std::string_view> lines = split_lines(output);
+  for (const std::string_view line : lines) {
+    if (contains(line, "error")) return std::string(line);
+  }
+  return lines.empty() ? "no message" : std::string(lines.back());
+}
+
+}  // namespace
+
+std::optional<Path> prebuilt_probe_for(const MpiStack& mpi) {
+  const bool open_mpi = mpi.family == MpiFamily::OpenMpi;
+  if (mpi.family == MpiFamily::Unknown ||
+      !ends_with(mpi.library.soname, open_mpi ? ".so.40" : ".so.12")) {
+    return std::nullopt;
+  }
+  const Path module = installed_libexec() / (open_mpi ? "probe-openmpi.so" : "probe-mpich.so");
+  return path_exists(module) ? std::optional<Path>(module) : std::nullopt;
+}
+
+ProbeBuild plan_probe_build(const MpiStack& mpi, const Variables& environment,
+                            const Path& spare_folder) {
+  if (mpi.compiler.empty()) return {};
+  std::string identity = mpi.compiler + file_identity(mpi.compiler) +
+                         file_identity(mpi.library.path) + mpi.library.build_id;
+  std::vector<std::string> sources;
+  for (const std::string& name : list_folder(installed_data() / "mpi")) {
+    const Path file = installed_data() / "mpi" / name;
+    identity += file_identity(file);
+    if (ends_with(name, ".cpp")) sources.push_back(file);
+  }
+  ProbeBuild build;
+  build.binary =
+      cache_home(environment, spare_folder) / "fabric-diag" / ("probe-" + digest(identity));
+  build.command = {mpi.compiler, "-std=c++17", "-O2", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"};
+  build.command.insert(build.command.end(), sources.begin(), sources.end());
+  build.command.insert(build.command.end(), {"-ldl", "-o", build.binary});
+  return build;
+}
+
+void build_probe(const ProbeBuild& build, const Variables& environment, Deadline deadline) {
+  const Path cache = build.binary.parent_path();
+  std::filesystem::create_directories(cache.parent_path());
+  make_own_folder(cache, 0700);
+  if (path_exists(build.binary)) return;
+
+  // Other jobs may be compiling the same, or about to run it.
+  Command compile{build.command, environment};
+  const Path partial =
+      fmt::format("{}.{:x}.partial", build.binary.string(), std::random_device()());
+  compile.arguments.back() = partial;
+  const Captured result = capture(compile, deadline);
+  if (result.success()) return std::filesystem::rename(partial, build.binary);
+  ::unlink(partial.c_str());
+  throw std::runtime_error(
+      fmt::format("{} could not compile the probe: {}", build.command.front(),
+                  result.status ? first_error_in(result.output) : "the budget ran out"));
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,139 @@
+#include "launch/startup.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "launch/interruption.hpp"
+#include "launch/stack.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// Below this, a start that is merely slow cannot be told from one that hangs.
+double least_seconds_for_a_hang(std::size_t tasks, bool culprit_known) {
+  return (culprit_known ? 1.5 : 4) + std::min(0.1 * static_cast<double>(tasks), 8.0);
+}
+
+std::string last_line_of(const std::string& text) {
+  const std::vector<std::string> lines = split(text, "\n");
+  return lines.empty() ? "no message" : lines.back();
+}
+
+std::string line_with(const std::string& text, std::string_view part) {
+  for (const std::string_view line : split_lines(text)) {
+    if (contains(line, part)) return std::string(line);
+  }
+  return "";
+}
+
+// What says that the fault is the probe's own, or the step's, and not MPI's.
+std::string own_problem(const Crew& crew) {
+  if (interrupted()) return "it was interrupted";
+  if (!crew.obstacle().empty()) return crew.obstacle();
+  const std::string missing = line_with(crew.launcher_output(), "execve()");
+  if (!missing.empty()) return "the nodes cannot run fabric-diag: " + missing;
+  if (contains(crew.launcher_output(), "CANCELLED") && contains(crew.launcher_output(), "JOB")) {
+    return "the job was cancelled";
+  }
+  if (crew.arrived() > 0) return "";
+  return crew.usable() ? "its step did not start within the budget"
+                       : "its step did not start: " + last_line_of(crew.launcher_output());
+}
+
+void copy_records(const Crew& crew, ProbeRun& run) {
+  run.ranks.clear();
+  for (const Member& member : crew.members()) run.ranks.push_back(member.record);
+}
+
+void record_failure(Crew& crew, ProbeRun& run) {
+  const int first = crew.exits().empty() ? -1 : crew.exits().front();
+  // Others that fail by themselves do so within moments.
+  crew.wait_until([&] { return crew.exits().size() >= crew.members().size(); }, Deadline::in(0.3));
+  copy_records(crew, run);
+  run.outcome = ProbeOutcome::StartupFailure;
+  for (RankRecord& rank : run.ranks) {
+    const bool put_down =
+        rank.end == RankEnd::Silent || rank.greeting ||
+        (rank.end == RankEnd::Signalled && (rank.code == SIGKILL || rank.code == SIGTERM));
+    if (first >= 0) rank.waiting_for_peers = rank.task != first && put_down;
+  }
+}
+
+void record_hang(Crew& crew, ProbeRun& run) {
+  copy_records(crew, run);
+  crew.collect_stacks(Deadline::in(0.4));
+  for (RankRecord& rank : run.ranks) {
+    const Member& member = crew.members()[rank.task];
+    const Whereabouts place = whereabouts_of(member.stack.value_or(std::vector<std::string>()));
+    rank.waiting_for_peers = rank.greeting || place.in_mpi_wait;
+    if (!*rank.waiting_for_peers) rank.stuck_in = place.library;
+  }
+  run.outcome = ProbeOutcome::StartupHang;
+  const bool someone_holds_up = std::any_of(run.ranks.begin(), run.ranks.end(), [](auto& rank) {
+    return rank.waiting_for_peers == false;
+  });
+  if (run.startup_seconds < least_seconds_for_a_hang(run.ranks.size(), someone_holds_up)) {
+    run.outcome = ProbeOutcome::NotRun;
+    run.problem = fmt::format("the budget allowed only {:.1f} s for MPI to start, and it had not",
+                              run.startup_seconds);
+  }
+}
+
+}  // namespace
+
+void await_startup(Crew& crew, Deadline patience, ProbeRun& run) {
+  const double start = monotonic_seconds();
+  const std::size_t tasks = crew.members().size();
+  crew.wait_until(
+      [&] {
+        return crew.greeted() == tasks || !crew.exits().empty() || !crew.obstacle().empty() ||
+               contains(crew.launcher_output(), "execve()");
+      },
+      patience);
+  run.startup_seconds = monotonic_seconds() - start;
+  run.problem = own_problem(crew);
+  copy_records(crew, run);
+
+  const bool wrong_world = std::any_of(run.ranks.begin(), run.ranks.end(), [&](auto& rank) {
+    return rank.greeting && static_cast<std::size_t>(rank.greeting->world_size) != tasks;
+  });
+  if (!run.problem.empty()) {
+    run.outcome = ProbeOutcome::NotRun;
+  } else if (wrong_world) {
+    run.outcome = ProbeOutcome::WrongWorld;
+  } else if (crew.greeted() == tasks) {
+    run.outcome = ProbeOutcome::Measured;
+  } else if (!crew.exits().empty() || !crew.usable()) {
+    record_failure(crew, run);
+  } else {
+    record_hang(crew, run);
+  }
+}
+
+bool singles_out_nodes(const ProbeRun& run) {
+  const auto some = [&](bool waiting) {
+    return std::any_of(run.ranks.begin(), run.ranks.end(),
+                       [&](const RankRecord& rank) { return rank.waiting_for_peers == waiting; });
+  };
+  return run.outcome == ProbeOutcome::StartupHang && some(true) && some(false);
+}
+
+std::optional<PmixTest> await_pmix_test(Crew& crew, Deadline deadline) {
+  const std::size_t tasks = crew.members().size();
+  crew.wait_until([&] { return crew.exits().size() == tasks || !crew.obstacle().empty(); },
+                  deadline);
+  if (!own_problem(crew).empty() || crew.exits().empty()) return std::nullopt;
+  PmixTest test;
+  for (const Member& member : crew.members()) {
+    const RankRecord& rank = member.record;
+    // One that has not ended is waiting, in the fence, for one that failed.
+    if (!member.has_exited || (rank.end == RankEnd::Exited && rank.code == 0)) continue;
+    if (test.message.empty()) test.message = last_line_of(rank.output);
+    if (!is_one_of(rank.host, test.failed_nodes)) test.failed_nodes.push_back(rank.host);
+  }
+  return test;
+}
+
+}  // namespace fabric_diag

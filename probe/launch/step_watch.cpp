@@ -1,0 +1,183 @@
+#include "launch/step_watch.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "launch/interruption.hpp"
+#include "launch/mpirun_line.hpp"
+#include "launch/node/recorder.hpp"
+#include "launch/probe.hpp"
+#include "launch/step_report.hpp"
+#include "launch/terminal.hpp"
+#include "store/codec.hpp"
+#include "support/processes.hpp"
+#include "support/programs.hpp"
+#include "support/ranges.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// After the first node has reported, the others get this long before a partial report is made.
+constexpr double kStragglerSeconds = 20;
+
+// The step only starts mpirun's daemons. The application, its settings and the user's environment
+// are those of mpirun, which is srun's parent.
+void look_through_mpirun(StepInfo& step, Variables& environment) {
+  const pid_t mpirun = parent_of(::getppid());
+  if (Variables original = environment_of(mpirun); !original.empty())
+    environment = std::move(original);
+  const MpirunLine line = read_mpirun_line(arguments_of(mpirun), environment);
+  for (const auto& [name, value] : line.settings) environment[name] = value;
+  step.kind = StepKind::Mpirun;
+  step.program = line.program;
+  step.launcher_settings = recorded_variables(line.settings);
+  step.launcher_settings_visible = line.complete;
+  step.nodes = step.job.nodes;
+  step.tasks = 0;
+  step.mpi_type.clear();
+}
+
+// srun leaves it to the nodes to find the program, which they do from the step's directory.
+std::string located_program(const StepInfo& step, const Variables& environment) {
+  for (const Path& candidate : {Path(step.program), Path(step.job.work_dir) / step.program}) {
+    if (const auto found = find_program(candidate, environment)) {
+      return std::filesystem::absolute(*found).lexically_normal();
+    }
+  }
+  return step.program;
+}
+
+bool says_more(const Diagnosis& now, const Diagnosis& before) {
+  return now.verdict != before.verdict ||
+         std::any_of(now.findings.begin(), now.findings.end(), [&](const Finding& finding) {
+           return finding.severity != Severity::Note &&
+                  std::none_of(before.findings.begin(), before.findings.end(),
+                               [&](const Finding& old) { return old.id == finding.id; });
+         });
+}
+
+}  // namespace
+
+Path reports_parent(const StepInfo& step) {
+  return (Path(step.job.work_dir) / step.request.dir).lexically_normal();
+}
+
+void note_probe_in_batch_report(const JobFolder& folder, const std::string& probed_step) {
+  if (!path_exists(folder.private_step("batch") / "step.json")) return;
+  StepInfo batch = folder.load_step("batch");
+  if (!batch.probed_in_step.empty()) return;
+  batch.probed_in_step = probed_step;
+  folder.save_step(batch);
+  publish(folder, judge(folder.load_evidence(batch.id)));
+}
+
+StepWatch::StepWatch(StepInfo step, std::string srun, Deadline budget)
+    : step_(std::move(step)),
+      budget_(budget),
+      folder_(JobFolder::create(reports_parent(step_), step_.job)),
+      environment_(current_environment()),
+      expected_nodes_(step_.nodes) {
+  if (is_launcher_daemon(step_.program)) look_through_mpirun(step_, environment_);
+  if (!step_.program.empty()) step_.program = located_program(step_, environment_);
+  plan_ =
+      plan_probe(step_, {environment_, std::move(srun), step_.nodes, 0, folder_.private_folder()});
+  if (step_.request.mode == Mode::Probe) {
+    step_.probe_key = digest(fmt::format("{} {} {}", fold_hosts(plan_.nodes), plan_.tasks,
+                                         plan_.methods.front().description()) +
+                             mpi_environment_key(plan_.mpi, plan_.environment));
+  }
+  folder_.save_step(step_);
+}
+
+void StepWatch::probe_once_per_job() {
+  const Path record = folder_.shared_file(Shared::Probe, step_.probe_key);
+  if (folder_.claim_shared(Shared::Probe, step_.probe_key)) {
+    // Judging and writing the report come out of the budget as well.
+    const double reporting_seconds =
+        std::min(0.3 + 0.003 * plan_.tasks, budget_.seconds_left() / 4);
+    ProbeRun run =
+        run_probe(plan_, step_.config.expect, folder_, budget_.earlier_by(reporting_seconds)).run;
+    run.step = step_.id;
+    save(record, run);
+    return;
+  }
+  // A concurrent step is probing. Starting this one's application would spoil the timings.
+  while (!path_exists(record) && !budget_.passed() && !interrupted()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+}
+
+bool StepWatch::prepare() {
+  bool has_snapshots = false;
+  if (step_.request.mode == Mode::Probe) {
+    probe_once_per_job();
+    has_snapshots = plan_.obstacle.empty();
+  }
+  if (!has_snapshots && step_.request.strict) {
+    // The application's own snapshots would come too late to stop it.
+    for (const NodeSnapshot& node : survey_nodes(plan_, folder_, budget_)) {
+      folder_.save_snapshot(step_.id, node);
+    }
+    folder_.merge_snapshots(step_.id);
+    has_snapshots = true;
+  }
+  if (has_snapshots) report();
+  return !(step_.request.strict && announced_ && announced_->verdict == Verdict::Fault);
+}
+
+void StepWatch::report() {
+  const Report report = judge(folder_.load_evidence(step_.id));
+  publish(folder_, report);
+  if (!announced_ || says_more(report.diagnosis, *announced_)) announce(folder_, report);
+  announced_ = report.diagnosis;
+}
+
+bool StepWatch::tools_are_in(const std::vector<NodeSnapshot>& nodes) const {
+  std::set<Path> files;
+  for (const NodeSnapshot& node : nodes) {
+    files.insert({folder_.shared_file(Shared::Topology, node.kind),
+                  folder_.shared_file(Shared::Profile, node.profile)});
+  }
+  return std::all_of(files.begin(), files.end(), path_exists);
+}
+
+void StepWatch::follow(const std::function<bool(double)>& step_ends) {
+  std::size_t expected = expected_nodes_.size();
+  // Open MPI starts no daemon on the node where mpirun runs, which is this one.
+  const std::string here = value_of(environment_, "SLURMD_NODENAME");
+  if (is_one_of(here, step_.nodes) && !is_one_of(here, expected_nodes_)) {
+    SnapshotRequest request;
+    request.environment = environment_;
+    record_node(folder_, step_, request);
+    ++expected;
+  }
+
+  // Each look lists a folder on a shared file system, so the looks grow rarer.
+  double pause = 0.01 + 1e-4 * static_cast<double>(expected);
+  bool ended = false;
+  const auto wait_until = [&](const std::function<bool()>& done, Deadline deadline) {
+    while (!ended && !deadline.passed() && !done()) {
+      ended = step_ends(pause);
+      pause = std::min(pause * 1.15, 5.0);
+    }
+  };
+  const auto all_are_in = [&] { return folder_.unmerged_snapshots(step_.id) >= expected; };
+  const Deadline never = Deadline::in(1e9);
+  wait_until([&] { return folder_.unmerged_snapshots(step_.id) > 0; }, never);
+  wait_until(all_are_in, Deadline::in(kStragglerSeconds));
+  if (!ended && !all_are_in()) {
+    report();
+    wait_until(all_are_in, never);
+  }
+  folder_.merge_snapshots(step_.id);
+  const std::vector<NodeSnapshot> nodes = folder_.load_snapshots(step_.id);
+  wait_until([&] { return tools_are_in(nodes); }, Deadline::in(kToolSeconds + 2));
+  report();
+  if (step_.request.mode == Mode::Probe && plan_.obstacle.empty()) {
+    note_probe_in_batch_report(folder_, step_.id);
+  }
+}
+
+}  // namespace fabric_diag

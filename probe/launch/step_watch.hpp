@@ -1,0 +1,46 @@
+// All that the plugin does for one srun, in a process beside it.
+#pragma once
+
+#include <functional>
+
+#include "launch/plan.hpp"
+#include "model/diagnosis.hpp"
+#include "store/job_folder.hpp"
+
+namespace fabric_diag {
+
+// Where the request puts the job's folders.
+Path reports_parent(const StepInfo& step);
+
+// Rewrites the batch step's report to say that a probe has run.
+void note_probe_in_batch_report(const JobFolder& folder, const std::string& probed_step);
+
+class StepWatch {
+ public:
+  // Makes the folders and records the step. Throws if it cannot.
+  StepWatch(StepInfo step, std::string srun, Deadline budget);
+
+  // Probes if asked to. False if `strict` forbids the application to start.
+  bool prepare();
+
+  Path private_folder() const { return folder_.private_step(step_.id); }
+
+  // Reports as soon as the nodes' snapshots are in, so that a job that hangs has its verdict.
+  // `step_ends` waits up to the given seconds and says whether srun has ended.
+  void follow(const std::function<bool(double seconds)>& step_ends);
+
+ private:
+  void probe_once_per_job();
+  void report();
+  bool tools_are_in(const std::vector<NodeSnapshot>& nodes) const;
+
+  StepInfo step_;
+  Deadline budget_;
+  JobFolder folder_;
+  Variables environment_;
+  ProbePlan plan_;
+  std::vector<std::string> expected_nodes_;  // those on which this step has tasks
+  std::optional<Diagnosis> announced_;
+};
+
+}  // namespace fabric_diag

@@ -1,0 +1,58 @@
+// Messages between the controller and the agents, on the standard streams of the probe's step.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/fields.hpp"
+
+namespace fabric_diag {
+
+// From an agent.
+enum class Topic {
+  Arrived,   // the node's name
+  Snapshot,  // from each node's first task, as are the next three
+  Topology,
+  Profile,
+  Counters,
+  RankSaid,  // a line of mpi/protocol.hpp
+  RankPrinted,
+  RankExited,  // the exit status
+  RankKilled,  // the signal
+  CannotRun,   // why this node cannot start the probe
+};
+FD_NAMES(Topic, "arrived", "snapshot", "topology", "profile", "counters", "said", "printed",
+         "exited", "killed", "cannot-run")
+
+// To the agents, which pass any other line on to their ranks.
+namespace ask {
+inline constexpr const char* kTopology = "topology";  // followed by the task that is to answer
+inline constexpr const char* kProfile = "profile";    // followed by the task, and its seconds
+inline constexpr const char* kCounters = "counters";
+inline constexpr const char* kStack = "stack";
+}  // namespace ask
+
+struct Message {
+  int task = 0;
+  Topic topic = Topic::Arrived;
+  std::string body;
+};
+
+// Slurm keeps tasks' lines apart only up to 1024 bytes, so a long message becomes several.
+std::string to_wire(const Message& message);
+
+class WireReader {
+ public:
+  // The message that this line completes. A line that no agent wrote is added to `stray`.
+  std::optional<Message> take(std::string_view line, std::string& stray);
+
+ private:
+  std::map<int, std::string> unfinished_;
+};
+
+// Removes the first whole line from `buffer`.
+std::optional<std::string> take_line(std::string& buffer);
+
+}  // namespace fabric_diag

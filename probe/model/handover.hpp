@@ -1,0 +1,23 @@
+// What the plugin and the command agree on.
+#pragma once
+
+namespace fabric_diag {
+
+// Tells a step's nodes its private folder. It is removed before the application starts, and its
+// prefix makes srun pass it on even under --export=NONE.
+inline constexpr const char* kStepFolderVariable = "SLURM_FABRIC_DIAG_STEP";
+
+// Set for the probe's own srun, in which the plugin does nothing.
+inline constexpr const char* kOwnStepVariable = "SLURM_FABRIC_DIAG_OWN_STEP";
+
+// How Slurm hands the option to later commands. Under --export=NONE only the second survives.
+inline constexpr const char* kOptionVariable = "_SLURM_SPANK_OPTION_fabric_diag_fabric_diag";
+inline constexpr const char* kJobOptionVariable =
+    "SLURM_SPANK__SLURM_SPANK_OPTION_fabric_diag_fabric_diag";
+
+// `fabric-diag watch-step` answers the plugin on standard output: one of these, then a NUL.
+inline constexpr char kAnswerRecord = 'r';  // followed by the step's private folder
+inline constexpr char kAnswerIgnore = 'i';  // it has told the user why
+inline constexpr char kAnswerRefuse = 'x';  // `strict` found a fault
+
+}  // namespace fabric_diag

@@ -1,0 +1,52 @@
+#include "support/processes.hpp"
+
+#include <fmt/core.h>
+
+#include "support/child.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+std::string process_file(pid_t pid, std::string_view name) {
+  return try_read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
+int labelled_number(const std::string& text, std::string_view label, int base) {
+  for (const std::string_view line : split_lines(text)) {
+    if (starts_with(line, label)) {
+      return static_cast<int>(parse_unsigned(line.substr(label.size()), base).value_or(0));
+    }
+  }
+  return 0;
+}
+
+std::vector<std::string> nul_terminated(const std::string& text) {
+  std::vector<std::string> words;
+  for (std::size_t at = 0; at < text.size(); at += words.back().size() + 1) {
+    words.emplace_back(text.c_str() + at);
+  }
+  return words;
+}
+
+}  // namespace
+
+pid_t parent_of(pid_t pid) { return labelled_number(process_file(pid, "status"), "PPid:", 10); }
+
+std::vector<std::string> arguments_of(pid_t pid) {
+  return nul_terminated(process_file(pid, "cmdline"));
+}
+
+Variables environment_of(pid_t pid) {
+  const std::vector<std::string> entries = nul_terminated(process_file(pid, "environ"));
+  std::vector<const char*> pointers(entries.size() + 1, nullptr);
+  for (std::size_t i = 0; i < entries.size(); ++i) pointers[i] = entries[i].c_str();
+  return variables_from(pointers.data());
+}
+
+int descriptor_flags(pid_t pid, int fd) {
+  return labelled_number(process_file(pid, fmt::format("fdinfo/{}", fd)), "flags:", 8);
+}
+
+}  // namespace fabric_diag

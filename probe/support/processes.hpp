@@ -1,0 +1,20 @@
+// Other processes, through /proc. Each gives an empty answer for one that is gone or hidden.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "model/variables.hpp"
+
+namespace fabric_diag {
+
+pid_t parent_of(pid_t pid);
+std::vector<std::string> arguments_of(pid_t pid);
+// As it was when the process started.
+Variables environment_of(pid_t pid);
+// The O_* flags of one of its open files.
+int descriptor_flags(pid_t pid, int fd);
+
+}  // namespace fabric_diag
