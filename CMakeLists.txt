@@ -46,6 +46,9 @@ function(place_data folder)
 endfunction()
 
 add_subdirectory(probe)
+if(FABRIC_DIAG_PLUGIN)
+  add_subdirectory(spank)
+endif()
 place_data(. etc/signatures.yaml)
 place_data(. etc/report.schema.json)
 

@@ -1,0 +1,56 @@
+// Slurm's entry points. Each returns success whatever happens: no fault of ours may fail a job.
+
+#include <exception>
+
+#include "spank/plugin.hpp"
+
+// SPANK_PLUGIN defines const objects, which C++ would keep private without these.
+extern "C" {
+extern const char plugin_name[];
+extern const char plugin_type[];
+extern const unsigned int plugin_version;
+extern const unsigned int spank_plugin_version;
+SPANK_PLUGIN(fabric_diag, 1)
+}
+
+namespace {
+
+template <class Hook>
+int guarded(Hook hook) {
+  try {
+    hook();
+  } catch (const std::exception& error) {
+    // On a node this would reach the application's output once for each task.
+    (spank_context() == S_CTX_REMOTE ? slurm_debug : slurm_spank_log)(
+        "fabric-diag: no report for this step: %s", error.what());
+  }
+  return 0;
+}
+
+}  // namespace
+
+int slurm_spank_init(spank_t spank, int count, char** arguments) {
+  return guarded([&] {
+    const spank_context_t context = spank_context();
+    if (context == S_CTX_SLURMD || context == S_CTX_JOB_SCRIPT) return;
+    fabric_diag::read_plugin_arguments(count, arguments);
+    fabric_diag::register_option(spank);
+    if (context == S_CTX_LOCAL) fabric_diag::remember_environment();
+  });
+}
+
+int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*arguments*/) {
+  return guarded([&] { fabric_diag::begin_step(spank); });
+}
+
+int slurm_spank_user_init(spank_t spank, int /*count*/, char** /*arguments*/) {
+  return guarded([&] { fabric_diag::prepare_node(spank); });
+}
+
+int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*arguments*/) {
+  return guarded([&] { fabric_diag::record_task(spank); });
+}
+
+int slurm_spank_exit(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {
+  return guarded(fabric_diag::end_step);
+}

@@ -1,0 +1,43 @@
+// --fabric-diag, for srun, sbatch and salloc.
+
+#include <exception>
+
+#include "spank/plugin.hpp"
+
+namespace fabric_diag {
+namespace {
+
+std::optional<Option> current_option;
+
+// An inherited value comes first and the command line's last, so the last one counts.
+int take_option(int /*id*/, const char* text, int remote) {
+  try {
+    current_option = Option{text, parse_request(text)};
+    if (current_option->request.mode == Mode::Off) current_option.reset();
+    return 0;
+  } catch (const std::exception& error) {
+    if (remote != 0) return 0;
+    slurm_error("--fabric-diag: %s", error.what());
+    return -1;
+  }
+}
+
+}  // namespace
+
+void register_option(spank_t spank) {
+  static spank_option option{
+      const_cast<char*>("fabric-diag"),
+      const_cast<char*>("MODE[,KEY...]"),
+      const_cast<char*>(
+          "Diagnose MPI and the fabric. MODE is env (snapshot each step), probe (also "
+          "time all pairs of nodes) or off. Keys: budget=SECONDS, dir=PATH, ppn=N, "
+          "strict, quiet."),
+      1,
+      0,
+      take_option};
+  spank_option_register(spank, &option);
+}
+
+const std::optional<Option>& given_option() { return current_option; }
+
+}  // namespace fabric_diag

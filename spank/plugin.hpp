@@ -1,0 +1,39 @@
+// What the plugin's files share.
+#pragma once
+
+extern "C" {
+#include <slurm/spank.h>
+}
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/request.hpp"
+
+namespace fabric_diag {
+
+struct Option {
+  std::string text;
+  Request request;
+};
+
+// option.cpp
+void register_option(spank_t spank);
+// Empty when the option was not given or inherited, or is `off`.
+const std::optional<Option>& given_option();
+
+// command.cpp: `fabric-diag SUBCOMMAND`, with the plugstack line's config=FILE.
+void read_plugin_arguments(int count, char** arguments);
+std::vector<std::string> command_words(const std::string& subcommand);
+
+// srun.cpp: as the user, where srun runs.
+void remember_environment();
+void begin_step(spank_t spank);
+void end_step();
+
+// stepd.cpp: on each node.
+void prepare_node(spank_t spank);  // as root
+void record_task(spank_t spank);   // as the user
+
+}  // namespace fabric_diag
