@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# What scenarios run jobs and check results with.
+
+fail() { echo "$*" >&2 && exit 1; }
+skip() { echo "$*" && exit 77; }
+
+# run COMMAND...: as the user. Leaves the files out and err, and the exit status in $status.
+run() {
+  status=0
+  as_user "$@" >out 2>err || status=$?
+  echo "\$ $* (exit $status)"
+  head -c 3000 out err
+}
+
+# batch [SBATCH_OPTION]... <SCRIPT: runs it to its end. Its standard output and error are in out.
+batch() {
+  { echo '#!/bin/bash' && cat; } >job.sh
+  rm -f job.out
+  local job
+  job=$(as_user sbatch --parsable --output=job.out "$@" job.sh)
+  eventually job_has_ended "$job"
+  status=$(scontrol show job "$job" | sed -n 's/.* ExitCode=\([0-9]*\):.*/\1/p')
+  cp job.out out
+  echo "\$ sbatch $* (exit $status)"
+  head -c 3000 out
+}
+job_has_ended() { [[ -z $(squeue -h -j "$1") ]]; }
+
+expect_status() { ((status == $1)) || fail "exit status $status, expected $1"; }
+expect_equal() { [[ $1 == "$2" ]] || fail "got '$1', expected '$2'"; }
+# expect_text FILE REGEX
+expect_text() { grep -qE -- "$2" "$1" || fail "$1 lacks /$2/"; }
+expect_no_text() { [[ -e $1 ]] && ! grep -rE -- "$2" "$1" || fail "$1 is missing or has /$2/"; }
+# expect_lines FILE REGEX COUNT
+expect_lines() { expect_equal "$(grep -cE -- "$2" "$1")" "$3"; }
+
+# step_folder [STEP]: of the newest job.
+step_folder() {
+  local jobs
+  jobs=$(find . -maxdepth 1 -name 'fabric-diag-*' ! -name '*.private' -type d | sort -V)
+  echo "${jobs##*./}/step-${1:-0}"
+}
+
+# expect_report JQ_CONDITION [STEP]: on the newest job's report.json.
+expect_report() {
+  local report
+  report=$(step_folder "${2:-0}")/report.json
+  jq -e "$1" "$report" >/dev/null ||
+    fail "$report does not meet $1: $(jq -c '{verdict, coverage, findings}' "$report")"
+}
+
+# expect_findings 'ID NODE,NODE'...: step 0's warnings and faults are exactly these.
+expect_findings() {
+  expect_equal "$(jq -r '.findings[] | select(.severity != "note") |
+    "\(.id) \(.nodes | join(","))"' "$(step_folder)/report.json" | sort)" \
+    "$(printf '%s\n' "$@" | sort)"
+}
+
+# configure <YAML: the site's configuration. Commands need --config "$LAB/config.yaml".
+configure() { cat >"$LAB/config.yaml"; }
+
+user_has_no_processes() { ! pgrep -u labuser -r DRSTt >/dev/null; }
+expect_nothing_running() { eventually user_has_no_processes || fail "left: $(pgrep -au labuser)"; }

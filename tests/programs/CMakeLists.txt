@@ -1,0 +1,25 @@
+find_package(PkgConfig REQUIRED)
+
+# What the scenarios run as the user's application, and preload into it.
+pkg_check_modules(test_openmpi ompi-c)
+pkg_check_modules(test_mpich mpich)
+
+function(add_test_program name kind source mpi)
+  if(NOT ${mpi}_FOUND)
+    return()
+  endif()
+  if(kind STREQUAL MODULE)
+    add_library(${name} MODULE ${source})
+  else()
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${${mpi}_LINK_LIBRARIES})
+    target_link_options(${name} PRIVATE LINKER:--as-needed)
+  endif()
+  target_include_directories(${name} SYSTEM PRIVATE ${${mpi}_INCLUDE_DIRS})
+  target_compile_definitions(${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  set_target_properties(${name} PROPERTIES PREFIX "" SKIP_BUILD_RPATH ON)
+endfunction()
+
+add_test_program(hello EXECUTABLE hello.cpp test_openmpi)
+add_test_program(hello-mpich EXECUTABLE hello.cpp test_mpich)
+add_test_program(saboteur MODULE saboteur.cpp test_openmpi)

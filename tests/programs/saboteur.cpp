@@ -1,0 +1,59 @@
+// Preloaded into Open MPI programs to stage faults: SABOTAGE=ACTION on SABOTAGE_NODE, or on all.
+
+#include <mpi.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+namespace {
+
+bool sabotaging(const char* action) {
+  static const char* const wanted = [] {
+    const char* const target = std::getenv("SABOTAGE_NODE");
+    char host[256] = {};
+    ::gethostname(host, sizeof host - 1);
+    return target == nullptr || std::strcmp(target, host) == 0 ? std::getenv("SABOTAGE") : nullptr;
+  }();
+  return wanted != nullptr && std::strcmp(wanted, action) == 0;
+}
+
+// Once per job, so that a relaunched probe gets through.
+bool is_time_to_strike() {
+  static int sends = 0;
+  return ++sends == 100 && ::access("struck", F_OK) != 0 && std::fopen("struck", "w") != nullptr;
+}
+
+}  // namespace
+
+int MPI_Init(int* argc, char*** argv) {
+  while (sabotaging("hang-in-init")) ::sleep(1);
+  if (sabotaging("crash-in-init")) std::raise(SIGSEGV);
+  if (sabotaging("abort-in-init")) {
+    const char* const message = std::getenv("SABOTAGE_MESSAGE");
+    std::fprintf(stderr, "%s\n", message == nullptr ? "the adapter is on fire" : message);
+    std::_Exit(1);
+  }
+  return PMPI_Init(argc, argv);
+}
+
+int MPI_Send(const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
+  if (sabotaging("late")) ::usleep(400);
+  return PMPI_Send(data, count, type, peer, tag, comm);
+}
+
+int MPI_Isend(const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  if (sabotaging("die") && is_time_to_strike()) std::raise(SIGKILL);
+  if (sabotaging("freeze") && is_time_to_strike()) std::raise(SIGSTOP);
+  if (sabotaging("corrupt") && count > 1000) {
+    static std::vector<std::vector<char>> copies;
+    const char* const bytes = static_cast<const char*>(data);
+    copies.emplace_back(bytes, bytes + count)[count / 2] ^= 4;
+    data = copies.back().data();
+  }
+  return PMPI_Isend(data, count, type, peer, tag, comm, request);
+}
