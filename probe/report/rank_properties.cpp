@@ -5,6 +5,7 @@
 #include <map>
 
 #include "report/groups.hpp"
+#include "report/wording.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -15,7 +16,7 @@ std::string progress_phrase(const RankRecord& rank) {
   switch (rank.end) {
     case RankEnd::Silent:
       if (rank.phase == Phase::Done) break;
-      return fmt::format("stopped in {}{}", phase,
+      return fmt::format("stopped in {}{}{}", phase, framed(", inside ", rank.stuck_in),
                          rank.waiting_for_peers.value_or(false) ? ", waiting for its peers" : "");
     case RankEnd::Exited:
       return fmt::format("exited with status {} in {}", rank.code, phase);
