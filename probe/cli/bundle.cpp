@@ -6,9 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "collect/log_secrets.hpp"
-#include "diagnose/diagnose.hpp"
-#include "store/config_file.hpp"
-#include "store/signatures_file.hpp"
+#include "launch/step_report.hpp"
 #include "support/child.hpp"
 #include "support/text.hpp"
 
@@ -48,8 +46,7 @@ BundleRequest read_bundle_request(const JobFolder& job, const BundleOptions& opt
   }
   for (const std::string& log : options.logs) request.logs.push_back(read_log(log));
   for (const std::string& step : job.steps()) {
-    Report report{job.load_evidence(step), {}};
-    report.diagnosis = diagnose(report.evidence, load_signatures(report.evidence.step.config));
+    Report report = judge(job.load_evidence(step));
     std::vector<std::string>& patterns = report.evidence.step.config.privacy.patterns;
     patterns.insert(patterns.end(), config.privacy.patterns.begin(), config.privacy.patterns.end());
     request.steps.push_back(std::move(report));
@@ -86,7 +83,7 @@ void declare_bundle(CommandLine& root) {
   command.repeated("--log", options->logs,
                    "Add this output of the job, sanitized; may be repeated");
   command.on_run([options](const std::string& config_file) {
-    return write_bundle(*options, load_config(config_file));
+    return write_bundle(*options, load_checked_config(config_file));
   });
 }
 

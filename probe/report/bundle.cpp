@@ -18,14 +18,14 @@ namespace {
 
 constexpr double kArchiverSeconds = 600;
 
-// Among equals, the first that was probed says most.
+// The batch step measures nothing itself. Among equals, the first that was probed says most.
 const Report& leading_step(const std::vector<Report>& steps, const std::string& wanted) {
   const auto weight = [&](const Report& report) {
     const Verdict verdict = report.diagnosis.verdict;
     const StepInfo& step = report.evidence.step;
     return std::make_tuple(step.id == wanted, verdict == Verdict::Fault,
-                           verdict == Verdict::Warning, verdict == Verdict::Incomplete,
-                           step.kind != StepKind::Batch, report.evidence.probe.has_value());
+                           verdict == Verdict::Warning, step.kind != StepKind::Batch,
+                           verdict == Verdict::Incomplete, report.evidence.probe.has_value());
   };
   return *std::max_element(steps.begin(), steps.end(),
                            [&](const Report& a, const Report& b) { return weight(a) < weight(b); });

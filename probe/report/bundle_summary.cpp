@@ -41,7 +41,7 @@ std::string summary_of_properties(const Properties& properties, std::string_view
   for (const Property& property : properties) {
     for (const NodeGroup& group : property.groups) {
       text += fmt::format("{}{}{}{}\n", property.name, separator,
-                          printable_line(group.value.value_or("(none)")),
+                          join(split(group.value.value_or("(none)"), "\n"), "\n    "),
                           property.differs() ? "  on " + brief_hosts(group.nodes) : "");
     }
   }

@@ -230,7 +230,9 @@ Match match_bare_hex(std::string_view text, std::size_t at, AliasBook& book) {
   if (end - at < 12) return {};
   const std::string_view word = text.substr(at, end - at);
   const bool is_interface = is_among(word.substr(0, 3), {"enx"}) && word.size() == 15;
-  const std::string_view digits = word.substr(is_interface ? 3 : is_among(word.substr(0, 2), {"0x"}) ? 2 : 0);
+  const std::string_view digits = word.substr(is_interface                          ? 3
+                                              : is_among(word.substr(0, 2), {"0x"}) ? 2
+                                                                                    : 0);
   if (!has_only(digits, is_hex)) return {};
   if (digits.size() == 32 && is_among(digits.substr(0, 8), {"fe800000", "fec00000", "00000000"})) {
     const IpAddress gid = parse_ip(grouped(digits, 4)).value_or(IpAddress());
@@ -250,7 +252,8 @@ Match match_bare_hex(std::string_view text, std::size_t at, AliasBook& book) {
 Match match_address(std::string_view text, std::size_t at, AliasBook& book) {
   if (!starts_word(text, at)) return match_ipv4(text, at, book);
   const std::size_t width = run_end(text, at, is_hex) - at;
-  if (width >= 12 || !is_in(char_at(text, at + width), ":-.")) return match_bare_hex(text, at, book);
+  if (width >= 12 || !is_in(char_at(text, at + width), ":-."))
+    return match_bare_hex(text, at, book);
   constexpr std::string_view kUuid = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
   if (has_form(text, at, kUuid)) {
     return {kUuid.size(),

@@ -60,7 +60,7 @@ void learn_job(const StepInfo& step, AliasBook& book) {
   book.name(AliasKind::Account, job.account);
   book.name(AliasKind::Cluster, job.cluster);
   for (const std::string& name : split(job.partition, ",")) book.name(AliasKind::Partition, name);
-  book.name(AliasKind::Job, job.name);
+  alias_variable("SLURM_JOB_NAME", job.name, book);
   const Path program = step.program;
   if (!is_common_program(program.filename().string())) {
     book.name(AliasKind::Program, program.filename().string());

@@ -42,6 +42,12 @@ bool is_generic_piece(std::string_view piece, std::string_view part, const Alias
   return is_version_piece(piece);
 }
 
+bool is_generic_part(std::string_view part, const AliasBook& book) {
+  const std::vector<std::string> pieces = split(part, "-_.+");
+  return std::all_of(pieces.begin(), pieces.end(),
+                     [&](const std::string& piece) { return is_generic_piece(piece, part, book); });
+}
+
 // An ordinary word or a number is a name here if a path has no other use for it, or if it stands
 // where user names do.
 Match match_name_in_path(std::string_view text, std::size_t at, std::string_view parent,
@@ -56,7 +62,7 @@ Match match_name_in_path(std::string_view text, std::size_t at, std::string_view
     } else if (!meant && name == entry->real) {
       const bool in_homes = is_among(parent, {"home", "homes", "user", "users", "u", "scratch"});
       meant = (entry->kind == AliasKind::User && in_homes) ||
-              (!is_piece_separator(next) && !is_generic_piece(name, "", book));
+              (!is_piece_separator(next) && !is_generic_part(name, book));
     }
     if (meant) return {length, entry->alias};
   }
@@ -136,6 +142,10 @@ Match path_match(std::string_view text, std::size_t start, std::size_t end, Alia
       out += text[at++];
       continue;
     }
+    if (ends_with(out, "/share/fabric-diag/")) {
+      const Match own_file = system_path_match(text, at, end, book);
+      return {at - start + own_file.length, out + own_file.replacement};
+    }
     const std::size_t next = append_path_part(text, at, end, parent, book, out);
     parent = text.substr(at, next - at);
     at = next;
@@ -175,11 +185,7 @@ std::string alias_path(std::string_view path, AliasBook& book) {
 void learn_folders(std::string_view path, AliasBook& book) {
   if (is_system_path(path)) return;
   for (const std::string& part : split(path, "/")) {
-    const std::vector<std::string> pieces = split(part, "-_.+");
-    const bool generic = std::all_of(pieces.begin(), pieces.end(), [&](const std::string& piece) {
-      return is_generic_piece(piece, part, book);
-    });
-    if (!generic && match_known_name(part, 0, book).length != part.size()) {
+    if (!is_generic_part(part, book) && match_known_name(part, 0, book).length != part.size()) {
       book.name(AliasKind::Folder, part);
     }
   }

@@ -101,7 +101,8 @@ std::optional<std::string> alias_variable(const std::string& name, const std::st
     case AliasKind::Hidden:
       return book.value(kind, value, AliasReach::Form);
     case AliasKind::Job:
-      return book.name(kind, value);
+      // The name of the probe's own step.
+      return value == "fabric-diag" ? value : book.name(kind, value);
     default:
       return change_items(value, ',', [&](auto item) { return book.name(kind, item); });
   }

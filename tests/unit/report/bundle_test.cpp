@@ -52,6 +52,13 @@ TEST_F(Bundle, HoldsReportsModulesLogsAndASummaryOfTheWorstStep) {
   EXPECT_THAT(checked_files()["summary.md"], testing::StartsWith("## fabric-diag: OK"));
 }
 
+TEST_F(Bundle, DoesNotLeadWithTheBatchStepOfAHealthyJob) {
+  Report& batch = request_.steps[1];
+  batch.evidence.step.kind = StepKind::Batch;
+  batch.diagnosis = {};
+  EXPECT_THAT(checked_files()["summary.md"], testing::StartsWith("## fabric-diag: OK"));
+}
+
 TEST_F(Bundle, HidesInEveryFileANameThatOnlyALogIntroduces) {
   request_.steps[1].diagnosis.findings[0].summary = "no answer from forge";
   request_.logs = {"forge", "Remote host: forge"};

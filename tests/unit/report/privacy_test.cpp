@@ -63,6 +63,7 @@ TEST(Sanitizer, KeepsWhatAHelperNeeds) {
            "/etc/openmpi/openmpi-mca-params.conf /sys/class/infiniband/mlx5_0/ports/1",
            "11,900 MB/s at 12:34:56 on 2024-01-02; std::bad_alloc in ucp_ep.c:1234",
            "UCX_RNDV_FRAG_SIZE=host:512K,cuda:4M",
+           "--job-name=fabric-diag SLURM_JOB_NAME=fabric-diag /opt/share/fabric-diag/mpi/rank.cpp",
            "GID[0] argv[1] cpu[0-3] mlx5_[0-1] openmpi@4.1.4 memcpy@GLIBC_2.14",
            "see https://www.open-mpi.org/faq/?category=openfabrics in job 4711",
        }) {
@@ -187,6 +188,12 @@ TEST(Sanitizer, KeepsTheModuleThatAJobIsNamedAfter) {
   EXPECT_EQ(result.step.job.name, "jobname1");
   EXPECT_THAT(result.nodes[0].modules, ElementsAre("gromacs/2023.1", "user1-tools/10.1.0.3"));
   EXPECT_EQ(as_published("/apps/gromacs/2023.1/lib", report), "/apps/gromacs/2023.1/lib");
+}
+
+TEST(Sanitizer, KeepsThePathOfSoftwareThatAJobIsNamedAfter) {
+  Report report = private_report();
+  report.evidence.step.job.name = "ucx-1.14.0";
+  EXPECT_EQ(as_published("/opt/ucx-1.14.0/lib", report), "/opt/ucx-1.14.0/lib");
 }
 
 TEST(Sanitizer, AppliesASitesPatternsAndDoesNotPublishThem) {
