@@ -1,27 +1,116 @@
 #include "diagnose/diagnose.hpp"
 
+#include <algorithm>
+#include <set>
+
+#include "diagnose/folding.hpp"
+#include "diagnose/rules/rules.hpp"
 #include "diagnose/timings.hpp"
+#include "diagnose/transport.hpp"
+#include "support/ranges.hpp"
 
 namespace fabric_diag {
+namespace {
 
-Diagnosis diagnose(const Evidence& evidence, const Signatures& /*signatures*/) {
+// Causes come before their symptoms, and findings of equal severity keep this order.
+// clang-format off
+constexpr std::array kRules = {
+    judge_launcher,
+    judge_ports,
+    judge_transport_settings,
+    judge_gid_index,
+    judge_duplicate_addresses,
+    judge_hostnames,
+    judge_memlock,
+    judge_open_files,
+    judge_shared_memory,
+    judge_link_rates,
+    judge_pcie,
+    judge_link_errors,
+    judge_node_differences,
+    judge_fallback,
+    judge_fabric_rate,
+    judge_pmix_security,
+    judge_startup,
+    judge_lost_ranks,
+    judge_binding,
+    judge_adapter_distance,
+    judge_parameter_checks,
+    note_probe_not_run,
+    note_missing_snapshots,
+    note_environment_difference,
+    judge_mpi_build,
+    note_unavailable_tools,
+};
+// clang-format on
+
+void drop_silenced(Findings& findings, const std::vector<FindingId>& silence) {
+  const auto silenced = [&](const Finding& finding) {
+    return std::find(silence.begin(), silence.end(), finding.id) != silence.end();
+  };
+  findings.erase(std::remove_if(findings.begin(), findings.end(), silenced), findings.end());
+}
+
+bool saw_all_that_was_asked(const Evidence& evidence, const Coverage& coverage) {
+  const StepInfo& step = evidence.step;
+  if (step.kind != StepKind::Table && evidence.nodes.empty()) return false;
+  if (!nodes_without_snapshot(evidence).empty()) return false;
+  const bool probed_elsewhere = step.kind == StepKind::Batch && !step.probed_in_step.empty();
+  const bool wants_timings = step.request.mode == Mode::Probe || step.kind == StepKind::Table;
+  if (!wants_timings || (probed_elsewhere && !evidence.probe)) return true;
+  return coverage.pairs_measured > 0 && coverage.nodes_measured >= coverage.nodes_total;
+}
+
+Verdict verdict_of(const Evidence& evidence, const Diagnosis& diagnosis) {
+  const Severity worst =
+      diagnosis.findings.empty() ? Severity::Note : diagnosis.findings.front().severity;
+  if (worst == Severity::Fault) return Verdict::Fault;
+  if (!saw_all_that_was_asked(evidence, diagnosis.coverage)) return Verdict::Incomplete;
+  return worst == Severity::Warning ? Verdict::Warning : Verdict::Ok;
+}
+
+// What all nodes share is not cured by leaving them all out.
+std::vector<std::string> nodes_to_exclude(const Findings& findings, std::size_t node_count) {
+  std::set<std::string> nodes;
+  for (const Finding& finding : findings) {
+    if (finding.severity == Severity::Note || finding.avoid.size() >= node_count) continue;
+    nodes.insert(finding.avoid.begin(), finding.avoid.end());
+  }
+  if (nodes.size() >= node_count) return {};
+  std::vector<std::string> sorted(nodes.begin(), nodes.end());
+  std::sort(sorted.begin(), sorted.end(), host_before);
+  return sorted;
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
   Diagnosis diagnosis;
-  const bool probed = evidence.probe && !evidence.probe->timings.pairs.empty();
-  if (probed) {
-    const auto judged = judge_timings(evidence.probe->timings, evidence.step.config.expect);
-    diagnosis.findings = judged.findings;
-    diagnosis.coverage = judged.coverage;
-    diagnosis.median_latency_us = judged.median_latency_us;
-    diagnosis.median_bandwidth_MBps = judged.median_bandwidth_MBps;
+  diagnosis.transport = find_transport(evidence);
+  Findings& findings = diagnosis.findings;
+  const Case job = open_case(evidence, signatures, diagnosis.transport);
+  for (const auto rule : kRules) append(findings, rule(job));
+
+  if (evidence.probe && !evidence.probe->timings.pairs.empty()) {
+    TimingJudgement timings = judge_timings(evidence.probe->timings, evidence.step.config.expect);
+    append(findings, std::move(timings.findings));
+    diagnosis.coverage = timings.coverage;
+    diagnosis.median_latency_us = timings.median_latency_us;
+    diagnosis.median_bandwidth_MBps = timings.median_bandwidth_MBps;
+  } else if (evidence.probe) {
+    const std::uint64_t nodes = evidence.step.nodes.size();
+    diagnosis.coverage = {0, nodes * (std::max<std::uint64_t>(nodes, 1) - 1), 0, nodes};
   }
-  if (!probed && evidence.step.request.mode == Mode::Probe) return diagnosis;
-  diagnosis.verdict = Verdict::Ok;
-  for (const Finding& finding : diagnosis.findings) {
-    if (finding.severity == Severity::Fault) diagnosis.verdict = Verdict::Fault;
-    if (finding.severity == Severity::Warning && diagnosis.verdict == Verdict::Ok) {
-      diagnosis.verdict = Verdict::Warning;
-    }
-  }
+
+  // Before folding, so that a silenced cause does not take a fault that it explains with it.
+  drop_silenced(findings, evidence.step.config.silence);
+  fold_symptoms(findings, job);
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
+  diagnosis.verdict = verdict_of(evidence, diagnosis);
+  diagnosis.exclude = nodes_to_exclude(
+      findings, std::max<std::size_t>({evidence.step.nodes.size(), evidence.nodes.size(),
+                                       diagnosis.coverage.nodes_total}));
   return diagnosis;
 }
 

@@ -1,11 +1,29 @@
 // What the MPI libraries say about the transport they chose.
 #pragma once
 
-#include "model/software.hpp"
+#include <vector>
+
+#include "model/diagnosis.hpp"
 
 namespace fabric_diag {
 
 // For the probe's own ranks. They log during start-up and connection set-up, never per message.
 Variables logging_variables(MpiFamily family, bool first_node);
+bool is_logging_variable(const std::string& name);
+
+// The names in LibraryWord.
+inline constexpr std::string_view kPmlWord = "pml";
+inline constexpr std::string_view kBtlWord = "btl";
+inline constexpr std::string_view kMtlWord = "mtl";
+inline constexpr std::string_view kUcxWord = "ucx transport";
+inline constexpr std::string_view kProviderWord = "libfabric provider";
+inline constexpr std::string_view kFabricWord = "fabric";
+
+// From the top layer down. Between nodes, what serves only within a node is left out.
+std::vector<LibraryWord> read_library_words(const std::vector<RankRecord>& ranks,
+                                            bool between_nodes);
+
+// The values of the words of that name.
+std::vector<std::string> words_named(const std::vector<LibraryWord>& words, std::string_view name);
 
 }  // namespace fabric_diag

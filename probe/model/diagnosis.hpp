@@ -15,9 +15,19 @@ FD_NAMES(Verdict, "ok", "warning", "fault", "incomplete")
 
 constexpr int exit_code(Verdict verdict) { return static_cast<int>(verdict); }
 
-enum class Wire { Unknown, SharedMemory, Tcp, Ipoib, InfiniBand, Roce, OmniPath, Slingshot };
+enum class Wire {
+  Unknown,
+  SharedMemory,
+  Tcp,
+  Ipoib,
+  InfiniBand,
+  Roce,
+  OmniPath,
+  Slingshot,
+  OtherRdma
+};
 FD_NAMES(Wire, "unknown", "shared memory", "TCP", "TCP over IPoIB", "InfiniBand RDMA", "RoCE",
-         "Omni-Path", "Slingshot")
+         "Omni-Path", "Slingshot", "RDMA")
 
 // Nodes whose bytes took the same way.
 struct Route {

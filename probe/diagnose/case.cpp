@@ -1,0 +1,106 @@
+#include "diagnose/case.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "diagnose/stack/transport_names.hpp"
+
+namespace fabric_diag {
+namespace {
+
+std::vector<NodeCase> node_cases(const Evidence& evidence, const Transport& transport) {
+  std::map<std::string, const Route*> routes;
+  for (const Route& route : transport.routes) {
+    for (const std::string& node : route.nodes) routes[node] = &route;
+  }
+  std::map<std::pair<std::string, MpiFamily>, std::shared_ptr<const StackFacts>> parsed;
+  std::vector<NodeCase> cases;
+  cases.reserve(evidence.nodes.size());
+  for (const NodeSnapshot& node : evidence.nodes) {
+    auto& facts = parsed[{node.profile, node.mpi.family}];
+    if (!facts) {
+      const SoftwareProfile* profile = profile_of(evidence, node);
+      facts = std::make_shared<StackFacts>(
+          profile != nullptr ? read_facts(*profile, node.mpi.family) : StackFacts());
+    }
+    cases.push_back(
+        {node, topology_of(evidence, node), facts, make_plan(node, *facts), routes[node.name]});
+  }
+  return cases;
+}
+
+bool step_spans_nodes(const StepInfo& step) {
+  if (step.kind == StepKind::Batch) return false;
+  // The step that starts mpirun's daemons can leave out mpirun's own node.
+  return step.nodes.size() > 1 || (step.kind == StepKind::Mpirun && step.job.nodes.size() > 1);
+}
+
+bool passed_messages(const ProbeRun& probe) {
+  const auto& pairs = probe.timings.pairs;
+  return probe.outcome == ProbeOutcome::Measured &&
+         std::any_of(pairs.begin(), pairs.end(),
+                     [](const PairTiming& pair) { return pair.status == PairStatus::Ok; });
+}
+
+std::optional<KnownMessage> message_of(const ProbeRun& probe, const Signatures& signatures) {
+  constexpr std::size_t kMostTextsRead = 64;
+  std::vector<std::string_view> texts;
+  for (const bool waiting : {false, true}) {
+    for (const RankRecord& rank : probe.ranks) {
+      if (rank.output.empty() || rank.waiting_for_peers.value_or(false) != waiting) continue;
+      if (texts.size() < kMostTextsRead) texts.push_back(rank.output);
+    }
+  }
+  texts.push_back(probe.launcher_output);
+  if (probe.pmix_test) texts.push_back(probe.pmix_test->message);
+  return find_known_message(texts, signatures, probe.outcome == ProbeOutcome::Measured);
+}
+
+}  // namespace
+
+bool NodeCase::over_tcp() const {
+  if (route == nullptr || route->wire == Wire::Unknown) return plan.over_tcp;
+  return route->wire == Wire::Tcp || route->wire == Wire::Ipoib;
+}
+
+std::vector<std::string> NodeCase::devices_in_use() const {
+  if (route != nullptr && !route->devices.empty()) return route->devices;
+  if (over_tcp()) return names_of(plan.interfaces);
+  std::vector<NamedPort> ports = plan.stack == Stack::Ucx ? ucx_ports(node) : active_ports(node);
+  const auto on_ethernet = [](const NamedPort& port) {
+    return port.port->link_layer == LinkLayer::Ethernet;
+  };
+  if (!std::all_of(ports.begin(), ports.end(), on_ethernet)) {
+    ports.erase(std::remove_if(ports.begin(), ports.end(), on_ethernet), ports.end());
+  }
+  return names_of(ports);
+}
+
+Severity Case::severity_of_breakage() const {
+  return mpi_worked || evidence.step.kind == StepKind::Batch ? Severity::Warning : Severity::Fault;
+}
+
+Case open_case(const Evidence& evidence, const Signatures& signatures, const Transport& transport) {
+  const ProbeRun* probe = evidence.probe ? &*evidence.probe : nullptr;
+  return {evidence,
+          signatures,
+          transport,
+          probe,
+          node_cases(evidence, transport),
+          step_spans_nodes(evidence.step),
+          probe != nullptr && passed_messages(*probe),
+          probe != nullptr ? message_of(*probe, signatures) : std::nullopt};
+}
+
+Findings on_each_node(const Case& job, const std::function<Findings(const NodeCase&)>& check) {
+  Findings all;
+  for (const NodeCase& one : job.nodes) {
+    for (Finding& finding : check(one)) {
+      finding.nodes = {one.node.name};
+      all.push_back(std::move(finding));
+    }
+  }
+  return merge_across_nodes(std::move(all));
+}
+
+}  // namespace fabric_diag

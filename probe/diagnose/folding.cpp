@@ -1,0 +1,152 @@
+#include "diagnose/folding.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+using Id = FindingId;
+
+bool id_is(const Finding& finding, std::initializer_list<Id> ids) {
+  return std::find(ids.begin(), ids.end(), finding.id) != ids.end();
+}
+
+std::size_t nodes_in_common(const Finding& a, const Finding& b) {
+  const std::set<std::string_view> theirs(a.nodes.begin(), a.nodes.end());
+  return std::count_if(b.nodes.begin(), b.nodes.end(),
+                       [&](const std::string& node) { return theirs.count(node) != 0; });
+}
+
+// One end is enough to spoil a pair; any other symptom must lie wholly on the cause's nodes.
+bool reaches(const Finding& cause, const Finding& symptom) {
+  const bool of_pair = id_is(symptom, {Id::SlowPair, Id::UnreachablePair, Id::DataCorruption});
+  return nodes_in_common(cause, symptom) >= (of_pair ? 1 : symptom.nodes.size());
+}
+
+bool carried_the_bytes(const Finding& cause, const Case& job) {
+  const auto& devices = job.transport.devices;
+  return devices.empty() || std::any_of(devices.begin(), devices.end(), [&](const auto& device) {
+           return device == cause.device || starts_with(device, cause.device + ":");
+         });
+}
+
+bool explains_startup(const Finding& cause, const Finding& symptom, const Case& job) {
+  if (job.probe == nullptr) return false;
+  if (job.message) {
+    const auto& causes = job.message->signature->symptom_of;
+    if (std::find(causes.begin(), causes.end(), cause.id) != causes.end()) return true;
+  }
+  if (job.probe->outcome == ProbeOutcome::Measured) return false;
+  if (cause.id == Id::LauncherMismatch) return symptom.id != Id::ProbeNotRun;
+  if (job.message) return false;
+  if (id_is(cause, {Id::BadTransportSetting, Id::MemlockLow})) {
+    return cause.severity == Severity::Fault;
+  }
+  const auto any_rank = [&](auto wanted) {
+    return std::any_of(job.probe->ranks.begin(), job.probe->ranks.end(), wanted);
+  };
+  if (cause.id == Id::ShmUnusable) {
+    return any_rank([](const RankRecord& rank) {
+      return rank.end == RankEnd::Signalled && rank.code == SIGBUS;
+    });
+  }
+  return id_is(cause, {Id::DuplicateAddress, Id::LoopbackHostname}) &&
+         any_rank([](const RankRecord& rank) { return rank.phase == Phase::FirstMessage; });
+}
+
+bool explains_silence(const Finding& cause, const Finding& symptom, const Case& job) {
+  if (!reaches(cause, symptom)) return false;
+  if (cause.id == Id::NodeMismatch) {
+    const auto& pairs = job.probe->timings.pairs;
+    return starts_with(cause.summary, "the MTU") &&
+           std::any_of(pairs.begin(), pairs.end(),
+                       [](const PairTiming& pair) { return pair.status == PairStatus::Stalled; });
+  }
+  if (cause.id == Id::BadTransportSetting) return cause.severity == Severity::Fault;
+  if (cause.id == Id::PortDown) return carried_the_bytes(cause, job);
+  return id_is(cause, {Id::DuplicateAddress, Id::RankLost});
+}
+
+bool explains_slowness(const Finding& cause, const Finding& symptom, const Case& job) {
+  if (!reaches(cause, symptom)) return false;
+  if (id_is(cause, {Id::LinkDegraded, Id::PcieDegraded, Id::LinkErrors, Id::PortDown})) {
+    return carried_the_bytes(cause, job);
+  }
+  // A fallback of all nodes explains why all are slow, but not why one is slower still.
+  return cause.id == Id::TransportFallback &&
+         (symptom.id == Id::SlowFabric || cause.nodes.size() <= symptom.nodes.size());
+}
+
+bool explains_fallback(const Finding& cause, const Finding& symptom) {
+  if (cause.id == Id::BadTransportSetting) {
+    // The summary of such a cause starts with the setting's name.
+    const std::string setting = cause.summary.substr(0, cause.summary.find(' ')) + "=";
+    return symptom.evidence.size() == 1 && starts_with(symptom.evidence.front(), setting);
+  }
+  // Without a layer, nothing in the stack accounts for the fallback.
+  return symptom.layer == Layer::None && id_is(cause, {Id::PortDown, Id::MemlockLow});
+}
+
+bool explains(const Finding& cause, const Finding& symptom, const Case& job) {
+  switch (symptom.id) {
+    case Id::StartupFailure:
+    case Id::StartupHang:
+      return explains_startup(cause, symptom, job);
+    case Id::LauncherMismatch:  // what the probe met, under what the snapshot foretold
+      return cause.id == symptom.id && &cause < &symptom && reaches(symptom, cause) &&
+             job.probe != nullptr && job.probe->outcome == ProbeOutcome::WrongWorld;
+    case Id::UnreachablePair:
+    case Id::UnreachableNode:
+      return explains_silence(cause, symptom, job);
+    case Id::SlowNode:
+    case Id::SlowPair:
+    case Id::SlowFabric:
+      return explains_slowness(cause, symptom, job);
+    case Id::TransportFallback:
+      return explains_fallback(cause, symptom);
+    case Id::BadTransportSetting:  // on the other nodes the setting is right
+      return cause.id == Id::PortDown && cause.device == symptom.device && reaches(cause, symptom);
+    case Id::RankLost:
+      return cause.id == Id::ShmUnusable && reaches(cause, symptom);
+    default:
+      return false;
+  }
+}
+
+void absorb(Finding& cause, const Finding& symptom) {
+  constexpr std::size_t kMostEvidenceLines = 5;
+  cause.severity = std::max(cause.severity, symptom.severity);
+  if (cause.evidence.size() > kMostEvidenceLines) return;
+  if (cause.evidence.size() == kMostEvidenceLines) {
+    cause.evidence.emplace_back("and more of the same");
+    return;
+  }
+  cause.evidence.push_back("as a result, " + symptom.summary);
+  const bool quotes_library = id_is(symptom, {Id::StartupFailure, Id::LauncherMismatch});
+  if (quotes_library && !symptom.evidence.empty())
+    cause.evidence.push_back(symptom.evidence.front());
+}
+
+}  // namespace
+
+void fold_symptoms(Findings& findings, const Case& job) {
+  // From the back: the rules are listed causes first, so a chain folds link by link.
+  for (std::size_t i = findings.size(); i-- > 0;) {
+    const Finding& symptom = findings[i];
+    Finding* best = nullptr;
+    for (Finding& cause : findings) {
+      if (&cause == &symptom || cause.severity == Severity::Note) continue;
+      const bool graver = best == nullptr || cause.severity > best->severity;
+      if (graver && explains(cause, symptom, job)) best = &cause;
+    }
+    if (best == nullptr) continue;
+    absorb(*best, symptom);
+    findings.erase(findings.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,84 @@
+// bad-transport-setting
+#include "diagnose/rules/bad_settings.hpp"
+
+#include <algorithm>
+
+#include "diagnose/rules/rules.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// Variables that name one interface for one library.
+BadSettings bad_interface_variables(const NodeCase& one) {
+  BadSettings found;
+  for (const char* variable : {"FI_TCP_IFACE", "FI_SOCKETS_IFACE", "I_MPI_HYDRA_IFACE",
+                               "HYDRA_IFACE", "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE"}) {
+    const Setting setting = variable_setting(one.node, variable);
+    const std::string problem = setting.is_set() ? interface_problem(one.node, setting.value) : "";
+    if (problem.empty()) continue;
+    const bool in_use = one.plan.over_tcp && one.plan.interface_choice.variable == variable;
+    found.push_back({setting, problem, devices_present(names_of(addressed_interfaces(one.node))),
+                     "name a usable one, or " + setting.undo(), in_use, setting.value});
+  }
+  return found;
+}
+
+// These take prefixes of names, so only a list that matches nothing is wrong.
+BadSettings bad_prefix_variables(const NodeCase& one) {
+  const Lines interfaces = names_of(addressed_interfaces(one.node));
+  const Lines ports = names_of(active_ports(one.node));
+  BadSettings found;
+  for (const auto& [variable, names] :
+       {std::pair("NCCL_SOCKET_IFNAME", &interfaces), std::pair("FI_VERBS_IFACE", &interfaces),
+        std::pair("NCCL_IB_HCA", &ports)}) {
+    const Setting setting = variable_setting(one.node, variable);
+    bool matches = !setting.includes();
+    for (const std::string& prefix : split(setting.value, "=, ")) {
+      const auto begins = [&](const std::string& name) { return starts_with(name, prefix); };
+      matches = matches || prefix == "lo" || std::any_of(names->begin(), names->end(), begins);
+    }
+    if (matches) continue;
+    found.push_back({setting, "matches no usable device", devices_present(*names), setting.undo()});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string interface_problem(const NodeSnapshot& node, const std::string& name) {
+  const NetInterface* interface = interface_named(node, name);
+  if (interface == nullptr) return "names " + name + ", which does not exist";
+  if (!interface->up) return "names " + name + ", which is down";
+  return interface->addresses.empty() ? "names " + name + ", which has no address" : "";
+}
+
+std::string devices_present(const Lines& names) {
+  return names.empty() ? "there is no such device here" : "usable here: " + join(names, ", ");
+}
+
+Finding bad_setting_finding(const Case& job, const BadSetting& bad) {
+  const bool breaks = bad.breaks && job.spans_nodes;
+  Finding finding = make_finding(FindingId::BadTransportSetting,
+                                 breaks ? job.severity_of_breakage() : Severity::Warning,
+                                 Layer::Transport, bad.setting.key + " " + bad.problem,
+                                 {shortened(bad.setting.text() + "; " + bad.present)}, bad.fix);
+  finding.device = bad.device;
+  return finding;
+}
+
+Findings judge_transport_settings(const Case& job) {
+  return on_each_node(job, [&](const NodeCase& one) {
+    BadSettings all = bad_open_mpi_settings(one, job.spans_nodes);
+    append(all, bad_ucx_settings(one, job.spans_nodes));
+    append(all, bad_libfabric_settings(one));
+    append(all, bad_intel_settings(one, job.spans_nodes));
+    append(all, bad_interface_variables(one));
+    append(all, bad_prefix_variables(one));
+    Findings found;
+    for (const BadSetting& bad : all) found.push_back(bad_setting_finding(job, bad));
+    return found;
+  });
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,218 @@
+// transport-fallback, and slow-fabric where the site has not said what to expect
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "diagnose/node_checks.hpp"
+#include "diagnose/rules/rules.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// The way that the bytes took or, when none were sent, would take.
+struct Way {
+  bool seen = false;
+  bool tcp = false;
+  Lines devices;
+  std::string text;  // "MPI traffic takes eth0 (TCP)"
+};
+
+std::optional<Way> way_of(const Case& job, const NodeCase& one) {
+  Way way;
+  way.seen = one.route != nullptr;
+  way.tcp = one.over_tcp();
+  if (way.seen) {
+    if (one.route->devices.empty()) return std::nullopt;
+    way.devices = one.route->devices;
+    way.text =
+        fmt::format("MPI traffic takes {} ({})", join(way.devices, ","), name_of(one.route->wire));
+    return way;
+  }
+  if (!job.spans_nodes || one.plan.stack == Stack::Unknown) return std::nullopt;
+  way.devices = one.devices_in_use();
+  if (way.devices.empty()) return std::nullopt;
+  way.text = fmt::format("MPI traffic will take {} ({})", join(way.devices, ","),
+                         way.tcp ? "TCP" : "RDMA");
+  return way;
+}
+
+// An interface counts as its members, and a port as its device and its interfaces.
+bool is_among(const NodeSnapshot& node, const std::string& device, const Lines& names) {
+  Lines own = {device};
+  if (const NetInterface* interface = interface_named(node, device)) {
+    append(own, interfaces_below(node, *interface));
+  }
+  for (const NamedPort& port : all_ports(node)) {
+    if (port.name != device) continue;
+    own.push_back(port.device->name);
+    append(own, port.port->interfaces);
+  }
+  return std::find_first_of(own.begin(), own.end(), names.begin(), names.end()) != own.end();
+}
+
+// Of the bytes seen, all must be right. Of the devices that MPI may choose from, one is enough.
+template <class Predicate>
+bool goes_astray(const Way& way, Predicate is_right) {
+  return way.seen ? !std::all_of(way.devices.begin(), way.devices.end(), is_right)
+                  : std::none_of(way.devices.begin(), way.devices.end(), is_right);
+}
+
+Finding fallback_of(const Way& way, const std::string& instead) {
+  const char* only = is_one_of(instead, way.devices) ? "only " : "";
+  Finding finding =
+      make_finding(FindingId::TransportFallback, Severity::Warning, Layer::None,
+                   fmt::format("{} instead of {}{}", way.text, only, instead), {}, "");
+  finding.device = way.devices.front();
+  return finding;
+}
+
+Finding unused_fabric(const NodeCase& one, const Way& way, const NamedPort& port) {
+  Finding finding =
+      fallback_of(way, fmt::format("{} ({})", port.name, name_of(wire_of(port.port->link_layer))));
+  // Many Ethernet cards offer RoCE in networks that were never set up for it.
+  if (way.seen && port.port->link_layer != LinkLayer::Ethernet) finding.severity = Severity::Fault;
+  Lines fixes;
+  for (const Obstacle& obstacle : one.plan.obstacles) {
+    finding.evidence.push_back(obstacle.fact);
+    if (fixes.size() < 2) fixes.push_back(obstacle.fix);
+  }
+  if (one.plan.obstacles.empty()) {
+    finding.evidence = {fmt::format("{} is active at {}, and no setting keeps MPI from it",
+                                    port.name, rate_text(*port.port))};
+    finding.advice = "run `fabric-diag sweep` to see why the RDMA transports are passed over";
+  } else {
+    finding.layer = one.plan.obstacles.front().layer;
+    finding.advice = join(fixes, ", and ");
+  }
+  return finding;
+}
+
+Finding wrong_device(const NodeCase& one, const Way& way, const std::string& better,
+                     std::string why) {
+  Finding finding = fallback_of(way, better);
+  finding.layer = Layer::Mpi;
+  finding.evidence = {std::move(why)};
+  const Setting& choice = one.plan.interface_choice;
+  if (choice.variable.empty() || (!way.tcp && one.plan.stack != Stack::Ucx)) {
+    finding.advice = "tell your MPI to use " + better + "; `fabric-diag sweep` shows the choices";
+    return finding;
+  }
+  finding.evidence.push_back(choice.is_set() ? "chosen by " + choice.text()
+                                             : choice.variable + " is not set");
+  finding.advice = choice.change_to(better);
+  const Setting exclude = mca_setting(one.node, "btl_tcp_if_exclude");
+  if (one.plan.stack == Stack::Btl && exclude.is_set()) {
+    finding.evidence.back() = "chosen by " + exclude.text();
+    finding.advice = exclude.undo() + ", and " + finding.advice;
+  }
+  return finding;
+}
+
+Findings against_expectation(const NodeCase& one, const Way& way, const Lines& expected) {
+  const NodeSnapshot& node = one.node;
+  const auto is_right = [&](const std::string& device) { return is_among(node, device, expected); };
+  const bool astray = goes_astray(way, is_right);
+  const std::string why = "the site expects MPI to use " + join(expected, ",");
+  for (const NamedPort& port : active_ports(node)) {
+    if (!is_right(port.name)) continue;
+    if (!way.tcp) return astray ? Findings{wrong_device(one, way, port.name, why)} : Findings();
+    // An Ethernet interface's name leaves open whether the site means TCP or RoCE on it.
+    if (port.port->link_layer != LinkLayer::Ethernet || is_one_of(port.name, expected) ||
+        is_one_of(port.device->name, expected)) {
+      return {unused_fabric(one, way, port)};
+    }
+  }
+  if (!astray) return {};
+  for (const NetInterface* interface : addressed_interfaces(node)) {
+    if (is_right(interface->name)) return {wrong_device(one, way, interface->name, why)};
+  }
+  Finding finding = fallback_of(way, join(expected, ","));
+  finding.evidence = {why + ", which is not usable here"};
+  finding.advice = "ask your site to bring that device up, with an address";
+  return {finding};
+}
+
+const NetInterface* fastest_interface(const NodeSnapshot& node) {
+  const NetInterface* fastest = nullptr;
+  for (const NetInterface* interface : addressed_interfaces(node)) {
+    // Bridges and other virtual interfaces claim a speed that no wire has.
+    const bool wired = !interface->pci.address.empty() || interface->kind == InterfaceKind::Bond ||
+                       interface->kind == InterfaceKind::Vlan;
+    if (wired && (fastest == nullptr || interface->speed_Mbps > fastest->speed_Mbps)) {
+      fastest = interface;
+    }
+  }
+  return fastest;
+}
+
+Findings against_hardware(const NodeCase& one, const Way& way) {
+  if (!way.tcp) return {};
+  if (const auto port = best_port(one.node)) return {unused_fabric(one, way, *port)};
+  const NetInterface* fastest = fastest_interface(one.node);
+  const auto fast_enough = [&](const std::string& name) {
+    const NetInterface* used = interface_named(one.node, name);
+    return used == nullptr || used->speed_Mbps <= 0 || 2 * used->speed_Mbps > fastest->speed_Mbps;
+  };
+  // An MPI that stripes gives a slow interface only its share.
+  if (fastest == nullptr || std::any_of(way.devices.begin(), way.devices.end(), fast_enough)) {
+    return {};
+  }
+  return {
+      wrong_device(one, way, fastest->name,
+                   fmt::format("{} runs at {:g} Gb/s, {} at {:g} Gb/s", way.devices.front(),
+                               interface_named(one.node, way.devices.front())->speed_Mbps / 1000.0,
+                               fastest->name, fastest->speed_Mbps / 1000.0))};
+}
+
+// What the slowest of the RDMA ports in use, with its PCIe link, can carry; 0 if that is unknown.
+double rdma_ceiling_MBps(const Case& job) {
+  std::optional<double> ceiling;
+  for (const NodeCase& one : job.nodes) {
+    if (one.route == nullptr || !is_rdma(one.route->wire)) return 0;
+    for (const NamedPort& port : active_ports(one.node)) {
+      if (!is_one_of(port.name, one.route->devices)) continue;
+      // A CPU, not the port, limits these software devices.
+      if (starts_with(port.name, "rxe") || starts_with(port.name, "siw")) return 0;
+      double rate_MBps = port.port->rate_Gbps * 1000 / 8;
+      for (const PcieHop& hop : port.device->pci.path) {
+        if (pcie_MBps(hop) > 0) rate_MBps = std::min(rate_MBps, pcie_MBps(hop));
+      }
+      ceiling = std::min(ceiling.value_or(rate_MBps), rate_MBps);
+    }
+  }
+  return ceiling.value_or(0);
+}
+
+}  // namespace
+
+Findings judge_fallback(const Case& job) {
+  const Lines& expected = job.evidence.step.config.expect.devices;
+  return on_each_node(job, [&](const NodeCase& one) -> Findings {
+    const auto way = way_of(job, one);
+    if (!way) return {};
+    return expected.empty() ? against_hardware(one, *way)
+                            : against_expectation(one, *way, expected);
+  });
+}
+
+Findings judge_fabric_rate(const Case& job) {
+  if (!job.mpi_worked || job.evidence.step.config.expect.bandwidth_MBps) return {};
+  // The best pair, because the others may have shared an uplink with the probe's own traffic.
+  double best_MBps = 0;
+  for (const PairTiming& pair : job.probe->timings.pairs) {
+    best_MBps = std::max<double>(best_MBps, pair.bandwidth_MBps);
+  }
+  const double ceiling_MBps = rdma_ceiling_MBps(job);
+  if (best_MBps <= 0 || best_MBps >= ceiling_MBps / 2) return {};
+  Finding finding = make_finding(
+      FindingId::SlowFabric, Severity::Warning, Layer::Device,
+      fmt::format("the best pair reaches {} MB/s over RDMA", readable_number(best_MBps)),
+      {fmt::format("the ports and their PCIe links can carry {} MB/s",
+                   readable_number(ceiling_MBps))},
+      "run `fabric-diag sweep`; if no transport does better, send this report to your site");
+  for (const NodeCase& one : job.nodes) finding.nodes.push_back(one.node.name);
+  return {finding};
+}
+
+}  // namespace fabric_diag

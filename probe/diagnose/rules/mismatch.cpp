@@ -1,0 +1,177 @@
+// node-mismatch
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "diagnose/library_words.hpp"
+#include "diagnose/rules/rules.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// Something that should be equal on all nodes of one scope.
+struct Trait {
+  std::string scope;
+  std::string name;
+  std::string value;
+  Layer layer = Layer::Device;
+  bool matters = true;  // false: MPI does not depend on it here
+};
+using Traits = std::vector<Trait>;
+
+std::string build_text(const Binary& binary) {
+  constexpr std::size_t kShownDigits = 12;
+  return binary.build_id.empty() ? binary.path : "build " + binary.build_id.substr(0, kShownDigits);
+}
+
+// Sites build one version for each CPU, so builds are compared only among equal CPUs.
+void add_software_traits(const NodeCase& one, Traits& traits) {
+  const MpiStack& mpi = one.node.mpi;
+  const Version& version = one.facts->version;
+  if (version[0] > 0) {
+    traits.push_back(
+        {"", "the MPI version",
+         fmt::format("{} {}.{}.{}", name_of(mpi.family), version[0], version[1], version[2]),
+         Layer::Mpi});
+  }
+  for (const auto& [name, binary] :
+       {std::pair("the MPI library", &mpi.library), std::pair("the PMIx library", &mpi.pmix),
+        std::pair("the UCX library", &mpi.ucx)}) {
+    if (binary->path.empty()) continue;
+    traits.push_back({one.node.system.cpu_model, name, build_text(*binary), Layer::Mpi});
+  }
+}
+
+bool interface_matters(const NodeCase& one, const NetInterface& interface) {
+  const Lines used = one.devices_in_use();
+  if (used.empty() || is_one_of(interface.name, used)) return true;
+  const auto ports = active_ports(one.node);
+  return std::any_of(ports.begin(), ports.end(), [&](const NamedPort& port) {
+    return port.is_called(interface.name) && is_one_of(port.name, used);
+  });
+}
+
+void add_hardware_traits(const NodeCase& one, Traits& traits) {
+  const NodeSnapshot& node = one.node;
+  for (const NetInterface* interface : addressed_interfaces(node)) {
+    if (interface->kind == InterfaceKind::Bridge && interface->lower.empty()) continue;
+    traits.push_back({node.kind, "the MTU of " + interface->name, std::to_string(interface->mtu),
+                      Layer::Device, interface_matters(one, *interface)});
+  }
+  if (!node.system.kernel.empty()) traits.push_back({node.kind, "the kernel", node.system.kernel});
+  for (const RdmaDevice& device : node.rdma_devices) {
+    if (device.firmware.empty()) continue;
+    traits.push_back(
+        {node.kind + device.board_id, "the firmware of " + device.name, device.firmware});
+  }
+}
+
+// Variables and MCA parameters that steer MPI, under the names of the variables.
+Variables steering_settings(const NodeSnapshot& node) {
+  constexpr std::array kSteering = {"OMPI_MCA_*", "UCX_*",       "FI_*",  "I_MPI_*",   "PSM*",
+                                    "MPICH_*",    "MPIR_CVAR_*", "MV2_*", "PMIX_MCA_*"};
+  Variables settings;
+  for (const SettingsFile& file : node.settings_files) {
+    const std::string prefix = file.kind == SettingsKind::Ucx ? "" : "OMPI_MCA_";
+    for (const auto& [key, value] : file.values) settings[prefix + key] = value;
+  }
+  for (const auto& [name, value] : node.environment) {
+    if (!name_matches_any(name, kSteering)) continue;
+    if (!is_identity_variable(name) && !is_logging_variable(name)) settings[name] = value;
+  }
+  return settings;
+}
+
+// The probe's snapshots, which stand in for missing ones, have another environment.
+std::string environment_scope(const NodeSnapshot& node) {
+  return node.kind + (node.tasks.empty() ? " probe" : " application");
+}
+
+struct Spread {
+  Layer layer = Layer::Device;
+  bool matters = false;
+  std::map<std::string, Lines> nodes_by_value;
+};
+using Spreads = std::map<std::pair<std::string, std::string>, Spread>;  // by name and scope
+
+Spreads gather_spreads(const Case& job) {
+  std::map<std::string, Variables> names_by_scope;
+  for (const NodeCase& one : job.nodes) {
+    names_by_scope[environment_scope(one.node)].merge(steering_settings(one.node));
+  }
+  Spreads spreads;
+  for (const NodeCase& one : job.nodes) {
+    Traits traits;
+    add_software_traits(one, traits);
+    add_hardware_traits(one, traits);
+    const Variables settings = steering_settings(one.node);
+    const std::string scope = environment_scope(one.node);
+    for (const auto& entry : names_by_scope[scope]) {
+      const std::string value = value_of(settings, entry.first);
+      traits.push_back({scope, entry.first, value.empty() ? "unset" : value, Layer::Transport});
+    }
+    for (const Trait& trait : traits) {
+      Spread& spread = spreads[{trait.name, trait.scope}];
+      spread.layer = trait.layer;
+      spread.matters = spread.matters || trait.matters;
+      spread.nodes_by_value[trait.value].push_back(one.node.name);
+    }
+  }
+  return spreads;
+}
+
+Finding mismatch_of(const std::string& name, const Spread& spread) {
+  constexpr std::size_t kMostValuesShown = 3;
+  std::vector<std::pair<std::string, Lines>> groups(spread.nodes_by_value.begin(),
+                                                    spread.nodes_by_value.end());
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const auto& a, const auto& b) { return a.second.size() > b.second.size(); });
+  const bool has_usual = groups[0].second.size() > groups[1].second.size();
+  Finding finding;
+  finding.id = FindingId::NodeMismatch;
+  finding.severity = spread.matters ? Severity::Warning : Severity::Note;
+  finding.layer = spread.layer;
+  Lines values;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (i < kMostValuesShown)
+      values.push_back(groups[i].first + " on " + host_text(groups[i].second));
+    if (i > 0 || !has_usual) append(finding.nodes, groups[i].second);
+  }
+  finding.summary =
+      fmt::format("{} differs {} {}", name, has_usual ? "on" : "between", host_text(finding.nodes));
+  finding.evidence = {shortened(join(values, "; "))};
+  if (spread.layer == Layer::Transport) {
+    finding.advice =
+        "export one value for all nodes, and look for a prolog or file that changes it";
+  } else {
+    if (has_usual) finding.avoid = finding.nodes;
+    finding.advice = has_usual ? "avoid these nodes and ask your site to make them like the others"
+                               : "ask your site to make these nodes alike";
+  }
+  return finding;
+}
+
+}  // namespace
+
+Findings judge_node_differences(const Case& job) {
+  Findings found;
+  // All that sets the same nodes apart is one finding.
+  std::map<std::pair<Lines, Severity>, std::size_t> places;
+  for (const auto& [key, spread] : gather_spreads(job)) {
+    if (spread.nodes_by_value.size() < 2) continue;
+    Finding finding = mismatch_of(key.first, spread);
+    const auto [place, is_new] =
+        places.try_emplace({finding.nodes, finding.severity}, found.size());
+    if (is_new) {
+      found.push_back(std::move(finding));
+    } else {
+      found[place->second].evidence.push_back("also " + key.first + ": " +
+                                              finding.evidence.front());
+    }
+  }
+  return found;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,160 @@
+// port-down
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "diagnose/node_checks.hpp"
+#include "diagnose/rules/rules.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+using Snapshots = std::vector<const NodeSnapshot*>;
+
+Finding device_down(const NodeSnapshot& node, const std::string& device, std::string summary,
+                    Lines evidence, const std::string& to_check) {
+  Finding finding =
+      make_finding(FindingId::PortDown, Severity::Warning, Layer::Device, std::move(summary),
+                   std::move(evidence), "avoid these nodes and ask your site to check " + to_check);
+  finding.device = device;
+  return blaming(node.name, std::move(finding));
+}
+
+std::vector<NamedPort> active_ports_of(const NodeSnapshot& node, LinkLayer layer) {
+  std::vector<NamedPort> ports;
+  for (const NamedPort& port : active_ports(node)) {
+    if (port.port->link_layer == layer) ports.push_back(port);
+  }
+  return ports;
+}
+
+// `peer`, one of `peers`, has more active ports of this layer than `node` has.
+Findings ports_lacking(const NodeSnapshot& node, LinkLayer layer, const NodeSnapshot& peer,
+                       const std::string& peers, bool may_be_another_kind) {
+  Findings found;
+  const auto own = all_ports(node);
+  for (const NamedPort& theirs : active_ports_of(peer, layer)) {
+    const auto same = std::find_if(own.begin(), own.end(),
+                                   [&](const NamedPort& port) { return port.name == theirs.name; });
+    const std::string expected = "it is active on " + peers;
+    if (same != own.end()) {
+      if (!same->active()) found.push_back(port_down(node, *same, expected));
+    } else if (!may_be_another_kind && node.idle_adapters.empty()) {
+      found.push_back(device_down(node, theirs.name, "RDMA port " + theirs.name + " is missing",
+                                  {expected}, "the adapter and its driver"));
+    }
+  }
+  if (layer != LinkLayer::Ethernet && active_ports_of(node, layer).empty()) {
+    for (Finding& finding : found) finding.severity = Severity::Fault;
+  }
+  return found;
+}
+
+// Ports are counted, because a healthy node may be cabled to another port than its peers.
+Findings compare_active_ports(const Snapshots& alike, LinkLayer layer) {
+  std::map<std::size_t, Snapshots> by_count;
+  for (const NodeSnapshot* node : alike) {
+    by_count[active_ports_of(*node, layer).size()].push_back(node);
+  }
+  if (by_count.size() < 2) return {};
+  // The most common count above zero; the higher of two that are as common.
+  auto usual = by_count.rbegin();
+  for (auto other = usual; other != by_count.rend() && other->first > 0; ++other) {
+    if (other->second.size() > usual->second.size()) usual = other;
+  }
+  const Snapshots& healthy = usual->second;
+  Lines peer_names;
+  for (const NodeSnapshot* peer : healthy) peer_names.push_back(peer->name);
+  const std::string peers = host_text(peer_names);
+
+  Findings found;
+  for (const auto& [count, nodes] : by_count) {
+    if (count >= usual->first) break;
+    // One node against one is a loss only if it leaves the node with no port at all.
+    const bool another_kind = nodes.size() >= healthy.size() && (nodes.size() > 1 || count > 0);
+    for (const NodeSnapshot* node : nodes) {
+      append(found, ports_lacking(*node, layer, *healthy.front(), peers, another_kind));
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Finding port_down(const NodeSnapshot& node, const NamedPort& port, const std::string& expected) {
+  const RdmaPort& state = *port.port;
+  const bool no_manager = state.state == PortState::Init || state.state == PortState::Armed;
+  const std::string physical = state.physical_state.empty() ? "" : ", " + state.physical_state;
+  return device_down(
+      node, port.name, "RDMA port " + port.name + " is not active",
+      {fmt::format("its state is {}{}; {}", name_of(state.state), physical, expected)},
+      no_manager ? "the subnet manager" : "the cable and the switch port");
+}
+
+Findings check_idle_adapters(const NodeSnapshot& node) {
+  Findings found;
+  for (const PciPlace& adapter : node.idle_adapters) {
+    found.push_back(device_down(
+        node, adapter.address, "fabric adapter " + adapter.address + " has no RDMA device",
+        {adapter.driver.empty() ? "no driver is bound to it" : "its driver is " + adapter.driver},
+        "that its RDMA driver is loaded (see dmesg)"));
+  }
+  return found;
+}
+
+Findings check_expected_devices(const NodeSnapshot& node, const std::vector<std::string>& devices) {
+  const std::string expected = "the site expects MPI to use it";
+  Findings found;
+  for (const std::string& name : devices) {
+    std::vector<NamedPort> ports;
+    for (const NamedPort& port : all_ports(node)) {
+      if (port.is_called(name)) ports.push_back(port);
+    }
+    const NetInterface* interface = interface_named(node, name);
+    if (std::any_of(ports.begin(), ports.end(), std::mem_fn(&NamedPort::active))) continue;
+    if (!ports.empty()) {
+      found.push_back(port_down(node, ports.front(), expected));
+    } else if (interface == nullptr) {
+      found.push_back(device_down(node, name, "device " + name + " is missing", {expected},
+                                  "the adapter and its driver"));
+    } else if (!interface->up || !interface->carrier) {
+      found.push_back(device_down(node, name, "interface " + name + " has no link", {expected},
+                                  "the cable and the switch port"));
+    }
+  }
+  return found;
+}
+
+Findings judge_ports(const Case& job) {
+  // Not by NodeSnapshot::kind: a node that has lost its adapter is a kind of its own.
+  std::map<std::string, Snapshots> machines;
+  for (const NodeCase& one : job.nodes) {
+    machines[one.node.system.cpu_model + one.node.system.online_cpus].push_back(&one.node);
+  }
+  Findings found;
+  for (const auto& machine : machines) {
+    for (std::size_t layer = 0; layer < enum_names(LinkLayer{}).size(); ++layer) {
+      append(found, compare_active_ports(machine.second, static_cast<LinkLayer>(layer)));
+    }
+  }
+  std::set<std::string> reported;
+  for (const Finding& finding : found) reported.insert(finding.nodes.front());
+
+  const auto& expected = job.evidence.step.config.expect.devices;
+  const auto has_idle = [](const NodeCase& one) { return !one.node.idle_adapters.empty(); };
+  const bool all_have_idle = std::all_of(job.nodes.begin(), job.nodes.end(), has_idle);
+  for (const NodeCase& one : job.nodes) {
+    // A spare adapter beside a working one, on every node alike, is the site's design.
+    if (!all_have_idle || !best_port(one.node)) append(found, check_idle_adapters(one.node));
+    if (reported.count(one.node.name) != 0 || !job.spans_nodes) continue;
+    // The list may name each kind of node's device, so one that works is enough.
+    Findings unusable = check_expected_devices(one.node, expected);
+    if (unusable.size() == expected.size()) append(found, std::move(unusable));
+  }
+  return merge_across_nodes(std::move(found));
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,45 @@
+// The rules. Each is listed in diagnose.cpp.
+#pragma once
+
+#include "diagnose/case.hpp"
+
+namespace fabric_diag {
+
+Findings judge_startup(const Case& job);
+Findings judge_lost_ranks(const Case& job);
+Findings judge_launcher(const Case& job);
+Findings judge_pmix_security(const Case& job);
+
+Findings judge_transport_settings(const Case& job);
+Findings judge_gid_index(const Case& job);
+Findings judge_fallback(const Case& job);
+Findings judge_fabric_rate(const Case& job);
+
+Findings judge_duplicate_addresses(const Case& job);
+Findings judge_hostnames(const Case& job);
+
+Findings judge_ports(const Case& job);
+Findings judge_link_rates(const Case& job);
+Findings judge_pcie(const Case& job);
+Findings judge_link_errors(const Case& job);
+
+Findings judge_memlock(const Case& job);
+Findings judge_open_files(const Case& job);
+Findings judge_shared_memory(const Case& job);
+
+Findings judge_binding(const Case& job);
+Findings judge_adapter_distance(const Case& job);
+
+Findings judge_node_differences(const Case& job);
+Findings judge_parameter_checks(const Case& job);
+Findings judge_mpi_build(const Case& job);
+
+Findings note_probe_not_run(const Case& job);
+Findings note_missing_snapshots(const Case& job);
+Findings note_unavailable_tools(const Case& job);
+Findings note_environment_difference(const Case& job);
+
+// The nodes whose snapshot should be there and is not.
+std::vector<std::string> nodes_without_snapshot(const Evidence& evidence);
+
+}  // namespace fabric_diag

@@ -1,0 +1,39 @@
+// What the rules share to phrase their findings.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/finding.hpp"
+
+namespace fabric_diag {
+
+using Lines = std::vector<std::string>;
+
+Finding make_finding(FindingId id, Severity severity, Layer layer, std::string summary,
+                     Lines evidence, std::string advice);
+
+// The same finding, pointing at one node that the job should stay away from.
+Finding blaming(const std::string& node, Finding finding);
+
+// "cn[1-3]", or "412 nodes" when the list would fill the line.
+std::string host_text(const std::vector<std::string>& nodes);
+
+// "64 KiB", "8 MiB".
+std::string readable_bytes(std::uint64_t bytes);
+
+// Cut between words, so that no name is left half-written where the sanitizer cannot know it.
+std::string shortened(std::string_view line);
+
+// Makes one finding of those that say the same of different nodes, and ends each summary with
+// " on NODES". The evidence is the first node's.
+Findings merge_across_nodes(Findings findings);
+
+template <class T>
+void append(std::vector<T>& to, std::vector<T> more) {
+  for (T& one : more) to.push_back(std::move(one));
+}
+
+}  // namespace fabric_diag
