@@ -1,7 +1,5 @@
 #include "diagnose/wording.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -33,15 +31,6 @@ std::string host_text(const std::vector<std::string>& nodes) {
   std::string folded = fold_hosts(nodes);
   if (nodes.size() > 1 && folded.size() > kLongestHostText) return counted(nodes.size(), "node");
   return folded;
-}
-
-std::string readable_bytes(std::uint64_t bytes) {
-  auto value = static_cast<double>(bytes);
-  for (const char* unit : {"bytes", "KiB", "MiB"}) {
-    if (value < 1024) return fmt::format("{:.0f} {}", value, unit);
-    value /= 1024;
-  }
-  return fmt::format("{:.1f} GiB", value);
 }
 
 std::string shortened(std::string_view line) {

@@ -1,7 +1,6 @@
 // What the rules share to phrase their findings.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,9 +19,6 @@ Finding blaming(const std::string& node, Finding finding);
 
 // "cn[1-3]", or "412 nodes" when the list would fill the line.
 std::string host_text(const std::vector<std::string>& nodes);
-
-// "64 KiB", "8 MiB".
-std::string readable_bytes(std::uint64_t bytes);
 
 // Cut between words, so that no name is left half-written where the sanitizer cannot know it.
 std::string shortened(std::string_view line);
