@@ -54,7 +54,7 @@ struct NodeComparison {
   Properties software;
   Properties system;
   Properties network;
-  Properties variables;  // sorted by name
+  Properties variables;  // people's settings, then what launchers add; each sorted by name
 };
 
 NodeComparison compare_nodes(const Evidence& evidence);

@@ -70,6 +70,8 @@ MapLines lay_out_lines(const std::vector<Endpoint>& endpoints, HeatMap& map) {
   return lines;
 }
 
+bool is_drawable(float value) { return value > 0 && std::isfinite(value); }
+
 int value_code(const MapMeasure& measure, double value) {
   const double share = std::log(value / measure.best) / std::log(measure.worst / measure.best);
   return kBestCode + static_cast<int>(std::lround(share * (kWorstCode - kBestCode)));
@@ -86,7 +88,7 @@ bool set_range(MapMeasure& measure, const TimingTable& table, float PairTiming::
   double lowest = HUGE_VAL;
   double highest = 0;
   for (const PairTiming& pair : table.pairs) {
-    if (pair.status != PairStatus::Ok || pair.*field <= 0) continue;
+    if (pair.status != PairStatus::Ok || !is_drawable(pair.*field)) continue;
     lowest = std::min<double>(lowest, pair.*field);
     highest = std::max<double>(highest, pair.*field);
   }
@@ -110,7 +112,7 @@ void fill_cells(MapMeasure& measure, const TimingTable& table, float PairTiming:
     int code = kUnmeasuredCode;
     if (pair.status != PairStatus::Ok) {
       code = failure_code(pair.status);
-    } else if (pair.*field > 0) {
+    } else if (is_drawable(pair.*field)) {
       code = value_code(measure, pair.*field);
       ++measure.histogram.at(static_cast<std::size_t>(code - kBestCode) * kHistogramBins /
                              kWorstCode);

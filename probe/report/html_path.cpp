@@ -51,6 +51,8 @@ PathStop transport_stop(const Transport& transport) {
     if (stop.name.empty()) {
       stop.name = word.value;
       stop.details.push_back(word.name);
+    } else if (word.name == stop.details.front()) {
+      stop.name += ", " + word.value;
     } else {
       stop.details.push_back(word.name + " " + word.value);
     }

@@ -132,7 +132,8 @@ PageSections page_sections(const Report& report, const Html& maps) {
   PageSections sections;
   sections.add("timings", "Timings", "Timings", {maps, card("", timing_facts(report))});
   sections.add("transport", "Transport", "Transport", {card("", transport_facts(report))});
-  sections.add("probe", "Probe", "What the probe saw", {card("", probe_facts(evidence))});
+  sections.add("probe", "Probe", "What the probe saw",
+               {card("", probe_facts(evidence)), card("", message_facts(evidence), "code")});
   sections.add("differences", "Differences", "What differs between nodes",
                {html_differences(evidence, nodes)});
   sections.add(

@@ -158,6 +158,8 @@ Properties compare_variables(const std::vector<NodeSnapshot>& nodes) {
   Properties variables = grouper.finish();
   std::sort(variables.begin(), variables.end(),
             [](const Property& a, const Property& b) { return a.name < b.name; });
+  std::stable_partition(variables.begin(), variables.end(),
+                        [](const Property& one) { return !is_identity_variable(one.name); });
   return variables;
 }
 

@@ -50,7 +50,9 @@ Properties compare_ranks(const ProbeRun& probe) {
     for (const RankRecord* rank : ranks) {
       grouper.set("ranks", progress_phrase(*rank));
       if (const auto& greeting = rank->greeting) {
-        grouper.set("world size", std::to_string(greeting->world_size));
+        if (probe.outcome == ProbeOutcome::WrongWorld) {
+          grouper.set("world size", std::to_string(greeting->world_size));
+        }
         grouper.set_if_known("library loaded", greeting->library_path);
       }
     }

@@ -149,15 +149,21 @@ Properties probe_facts(const Evidence& evidence) {
            framed("", probe.launch_method,
                   probe.launched_like_application ? ", like the application" : ""));
   for (Property& property : compare_ranks(probe)) facts.push_back(std::move(property));
-  for (const RankMessage& message : sample_messages(probe)) {
-    add_fact(facts, few_hosts_or_count(message.nodes) + " printed", message.text);
-  }
-  add_fact(facts, "the launcher printed", probe.launcher_output);
   if (const auto& test = probe.pmix_test) {
     add_fact(
         facts, "PMIx without MPI",
         (test->failed_nodes.empty() ? "works" : "fails on " + brief_hosts(test->failed_nodes)) +
             framed(": ", test->message));
+  }
+  return facts;
+}
+
+Properties message_facts(const Evidence& evidence) {
+  Properties facts;
+  if (!evidence.probe) return facts;
+  add_fact(facts, "the launcher printed", evidence.probe->launcher_output);
+  for (const RankMessage& message : sample_messages(*evidence.probe)) {
+    add_fact(facts, few_hosts_or_count(message.nodes) + " printed", message.text);
   }
   return facts;
 }

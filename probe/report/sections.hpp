@@ -10,6 +10,7 @@ namespace fabric_diag {
 Properties transport_facts(const Report& report);
 Properties timing_facts(const Report& report);
 Properties probe_facts(const Evidence& evidence);
+Properties message_facts(const Evidence& evidence);
 Properties command_facts(const StepInfo& step);
 Properties step_facts(const Evidence& evidence);
 

@@ -138,6 +138,7 @@ std::string render_text(const Report& report) {
   text += text_section("Tools", tools_text(evidence));
   text += text_section("Job", text_rows(step_facts(evidence)));
   text += text_section("Environment on every node", variables_text(shared(nodes.variables)));
+  text += text_section("Messages during the probe", text_rows(message_facts(evidence)));
   return printable(text);
 }
 

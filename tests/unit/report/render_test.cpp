@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "report/groups.hpp"
 #include "report/heat_map.hpp"
 #include "report/printable.hpp"
@@ -150,6 +152,11 @@ TEST(ReportText, FindsNoDifferenceInWhatIsEachNodesOwn) {
   EXPECT_THAT(render_text(synthetic::healthy(8)), HasSubstr("-\n  Nothing.\n"));
 }
 
+TEST(ReportText, ListsSettingsBeforeWhatLaunchersAdd) {
+  EXPECT_THAT(render_text(synthetic::snapshot_only(2)),
+              HasSubstr("  OMPI_MCA_pml=ucx\n  UCX_TLS=rc,sm\n  SLURM_JOB_ID=4711\n"));
+}
+
 TEST(ReportText, HasNoSectionWithNothingToSay) {
   const std::string hung = render_text(synthetic::hung());
   EXPECT_THAT(hung, HasSubstr("7 nodes: stopped in MPI_Init, waiting for its peers\n"));
@@ -219,6 +226,14 @@ TEST(HeatMaps, CompareASlowFabricWithWhatTheSiteExpects) {
   Report report = synthetic::healthy(2);
   report.evidence.step.config.expect.bandwidth_MBps = 24000;
   EXPECT_EQ(heat_map(report).measures.at(0).reference, 24000);
+}
+
+TEST(HeatMaps, LeaveOutAValueThatNoScaleCanHold) {
+  Report report = synthetic::healthy(2);
+  synthetic::timings(report).pairs[0].bandwidth_MBps = HUGE_VALF;
+  EXPECT_THAT(
+      heat_map(report).measures.at(0).codes,
+      ElementsAre(kUnmeasuredCode, kUnmeasuredCode, testing::Gt(kBestCode), kUnmeasuredCode));
 }
 
 TEST(HeatMaps, KeepTheWorstPairWhenNodesShareACell) {
