@@ -45,6 +45,7 @@ function(place_data folder)
   install(FILES ${ARGN} DESTINATION ${DATA_DIR}/${folder})
 endfunction()
 
+place_data(examples etc/examples/mpi-fabric-diagnostics.sbatch)
 add_subdirectory(probe)
 if(FABRIC_DIAG_PLUGIN)
   add_subdirectory(spank)

@@ -51,6 +51,7 @@ class Agent {
   void run() {
     SnapshotRequest request;
     request.environment = environment_;
+    request.environment.erase("SLURM_JOB_NAME");  // here it is the name of the probe's step
     request.program = options_.program;
     node_ = take_snapshot(request);
     send(Topic::Arrived, node_.name);
