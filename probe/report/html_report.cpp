@@ -29,15 +29,29 @@ std::string page_title(const Report& report) {
   return fmt::format("The check of {} did not finish", nodes);
 }
 
+// The rules put commands between backticks.
+Html html_prose(std::string_view text) {
+  Html prose;
+  while (true) {
+    const std::size_t open = text.find('`');
+    const std::size_t close = open == std::string_view::npos ? open : text.find('`', open + 1);
+    if (close == std::string_view::npos) return html("{}{}", prose, text);
+    prose +=
+        html("{}<code>{}</code>", text.substr(0, open), text.substr(open + 1, close - open - 1));
+    text.remove_prefix(close + 1);
+  }
+}
+
 Html html_finding(const Finding& finding) {
   Html evidence;
-  for (const std::string& line : finding.evidence) evidence += html("<li>{}</li>", line);
+  for (const std::string& line : finding.evidence)
+    evidence += html("<li>{}</li>", html_prose(line));
   return html(
       "<article class=\"card finding {0}\"><div><code class=id>{1}</code> <small>{0}{2}</small>"
       "</div><div><h3>{3}</h3>{4}{5}</div></article>\n",
       name_of(finding.severity), name_of(finding.id), framed(": ", finding_hosts(finding)),
-      finding.summary, html_if_any("<ul>{}</ul>", evidence),
-      html_if_any("<p class=next><b>Next:</b> {}</p>", finding.advice));
+      html_prose(finding.summary), html_if_any("<ul>{}</ul>", evidence),
+      html_if_any("<p class=next><b>Next:</b> {}</p>", html_prose(finding.advice)));
 }
 
 Html html_findings(const Diagnosis& diagnosis) {
@@ -52,12 +66,14 @@ Html html_findings(const Diagnosis& diagnosis) {
                                                        : problems;
     place += html_finding(finding);
   }
-  return html("<section id=findings>\n{}{}{}{}</section>\n", problems,
-              html_if_any("<p class=exclude>To avoid these nodes: <code>{}</code></p>\n",
-                          exclude_option(diagnosis)),
-              notes,
-              html_if_any("<details class=more><summary>{} more</summary>\n{}</details>\n",
-                          diagnosis.findings.size() - kMostUnfolded, folded));
+  return html(
+      "<section id=findings>\n{}{}{}{}</section>\n", problems,
+      html_if_any(
+          "<p class=exclude>To avoid these nodes: <code>{1}</code> <small>{0}</small></p>\n",
+          kAliasReminder, exclude_option(diagnosis)),
+      notes,
+      html_if_any("<details class=more><summary>{} more</summary>\n{}</details>\n",
+                  diagnosis.findings.size() - kMostUnfolded, folded));
 }
 
 // `room` is what is left of the page's allowance for output. The files beside it have it all.
@@ -98,10 +114,10 @@ Html html_environment(const Properties& variables) {
 Html html_differences(const Evidence& evidence, const NodeComparison& nodes) {
   if (evidence.nodes.size() < 2) return {};
   const Html table = html_facts(all_differences(nodes));
-  return html_card("", table.empty() ? html("Nothing: software, network, limits and settings are "
-                                            "the same on all {} nodes.",
-                                            readable_count(evidence.nodes.size()))
-                                     : table);
+  return html_card(
+      "", table.empty()
+              ? html("Nothing: software, network, limits and settings are the same on every node.")
+              : table);
 }
 
 Html html_columns(Html first, const Html& second) {

@@ -72,7 +72,8 @@ std::string findings_text(const Diagnosis& diagnosis) {
     text += framed("  next: ", hanging(finding.advice, 8), "\n");
   }
   if (text.empty()) text = "\nNo findings.\n";
-  return text + framed("\nTo avoid these nodes: ", printable_line(exclude_option(diagnosis)), "\n");
+  return text + framed("\nTo avoid these nodes: ", printable_line(exclude_option(diagnosis)),
+                       fmt::format("\n{}\n", kAliasReminder));
 }
 
 std::string kinds_text(const Evidence& evidence) {

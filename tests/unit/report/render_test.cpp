@@ -252,6 +252,13 @@ TEST(HeatMaps, KeepTheWorstPairWhenNodesShareACell) {
               ElementsAre(kUnmeasuredCode, kWorstCode));
 }
 
+TEST(ReportPage, ShowsCommandsInFindingsAsCode) {
+  Report report = synthetic::hung();
+  report.diagnosis.findings[0].advice = "try `a <b` or `c`, not `d";
+  EXPECT_THAT(render_html(report),
+              HasSubstr("try <code>a &#60;b</code> or <code>c</code>, not `d"));
+}
+
 TEST(JobIndex, ListsStepsInOrderUnderTheWorstVerdict) {
   std::vector<IndexEntry> entries{index_entry(synthetic::healthy(2)),
                                   index_entry(synthetic::faulty(16))};
