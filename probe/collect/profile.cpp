@@ -25,12 +25,20 @@ Variables tool_environment(const Variables& task_environment) {
   return environment;
 }
 
-// The tool installed with `library`, else the one on PATH; "" if there is neither.
+bool has_own_copy_of(const Path& library, const Path& tool) {
+  const std::string file = library.filename();
+  const std::string stem = file.substr(0, file.find('.')) + ".so";
+  const Path prefix = Path(real_path(tool)).parent_path().parent_path();
+  return prefix == "/usr" || path_exists(prefix / "lib" / stem) ||
+         path_exists(prefix / "lib64" / stem);
+}
+
+// The tool on PATH, which may be a site's wrapper, unless it would describe another installation's
+// library: then the one installed with `library`. "" if there is neither.
 std::string tool_of(const Path& library, const std::string& name, const Variables& environment) {
-  std::optional<Path> tool;
-  if (!library.empty()) tool = find_program(install_prefix_of(library) / "bin" / name, environment);
-  if (!tool) tool = find_program(name, environment);
-  return tool.value_or(Path());
+  const Path on_path = find_program(name, environment).value_or(Path());
+  if (library.empty() || (!on_path.empty() && !has_own_copy_of(library, on_path))) return on_path;
+  return find_program(install_prefix_of(library) / "bin" / name, environment).value_or(on_path);
 }
 
 std::string fi_info_of(const MpiStack& mpi, const Variables& environment) {

@@ -112,7 +112,8 @@ void note_congestion(const Comparison& comparison, std::size_t unconfirmed, Find
   std::size_t moving = 0;
   for (std::uint32_t index = 0; index < table.pairs.size(); ++index) {
     const PairTiming& pair = table.pairs[index];
-    if (pair.retests > 1 && pair.worst_retest_MBps < comparison.group_of(index).poor_below_MBps &&
+    if (pair.worst_retest_MBps > 0 &&
+        pair.worst_retest_MBps < comparison.group_of(index).poor_below_MBps &&
         comparison.grade(index, Symptom::LowBandwidth) == Grade::Normal && ++moving <= 3) {
       evidence.push_back(fmt::format("{}: between {} and {} MB/s", pair_name(table, pair),
                                      readable_number(pair.worst_retest_MBps),
@@ -121,7 +122,7 @@ void note_congestion(const Comparison& comparison, std::size_t unconfirmed, Find
   }
   if (unconfirmed > 0) {
     evidence.push_back(counted(unconfirmed, "pair") +
-                       " looked slow beside the probe's other traffic and went without a retest");
+                       " looked slow, and could not be retested in quiet");
   }
   if (evidence.empty()) return;
   findings.push_back(

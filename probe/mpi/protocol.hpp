@@ -34,7 +34,8 @@ struct Match {
 // One exchange for every rank that it names, all at once. Every rank replies, named or not.
 struct Order {
   int sequence = 0;
-  double window_seconds = 0;    // how long each direction streams
+  double ping_seconds = 0;      // how long each direction times round trips
+  double window_seconds = 0;    // how long each direction streams; 0: not at all
   double patience_seconds = 0;  // how long a rank waits for any one message
   double expected_MBps = 0;     // sizes the first messages; 0 when unknown
   // A whole round among the ranks first_rank .. first_rank + slots - 1, less those in `skip`. The
@@ -56,6 +57,9 @@ struct Reply {
   double bandwidth_MBps = 0;  // of what this rank received
   bool corrupt = false;
   std::uint64_t bytes_received = 0;
+  // The share of each phase in which the rank could have run, but its CPU was taken.
+  double pings_preempted = 0;
+  double stream_preempted = 0;
 };
 
 // The match of `rank`; its sender is -1 if there is none.
@@ -73,9 +77,9 @@ inline Match match_of(const Order& order, int rank) {
 }
 
 inline std::ostream& operator<<(std::ostream& out, const Order& order) {
-  out << order.sequence << ' ' << order.window_seconds << ' ' << order.patience_seconds << ' '
-      << order.expected_MBps << ' ' << order.round << ' ' << order.slots << ' ' << order.first_rank
-      << ' ' << order.skip.size();
+  out << order.sequence << ' ' << order.ping_seconds << ' ' << order.window_seconds << ' '
+      << order.patience_seconds << ' ' << order.expected_MBps << ' ' << order.round << ' '
+      << order.slots << ' ' << order.first_rank << ' ' << order.skip.size();
   for (const int rank : order.skip) out << ' ' << rank;
   for (const Match& match : order.matches) {
     out << ' ' << match.sender << ' ' << match.receiver << ' ' << match.both_ways;
@@ -85,8 +89,8 @@ inline std::ostream& operator<<(std::ostream& out, const Order& order) {
 
 inline std::istream& operator>>(std::istream& in, Order& order) {
   std::size_t skipped = 0;
-  in >> order.sequence >> order.window_seconds >> order.patience_seconds >> order.expected_MBps >>
-      order.round >> order.slots >> order.first_rank >> skipped;
+  in >> order.sequence >> order.ping_seconds >> order.window_seconds >> order.patience_seconds >>
+      order.expected_MBps >> order.round >> order.slots >> order.first_rank >> skipped;
   for (int rank = 0; order.skip.size() < skipped && in >> rank;) order.skip.push_back(rank);
   for (Match match; in >> match.sender >> match.receiver >> match.both_ways;) {
     order.matches.push_back(match);
@@ -97,13 +101,14 @@ inline std::istream& operator>>(std::istream& in, Order& order) {
 inline std::ostream& operator<<(std::ostream& out, const Reply& reply) {
   return out << reply.sequence << ' ' << reply.peer << ' ' << static_cast<int>(reply.progress)
              << ' ' << reply.latency_us << ' ' << reply.bandwidth_MBps << ' ' << reply.corrupt
-             << ' ' << reply.bytes_received;
+             << ' ' << reply.bytes_received << ' ' << reply.pings_preempted << ' '
+             << reply.stream_preempted;
 }
 
 inline std::istream& operator>>(std::istream& in, Reply& reply) {
   int progress = 0;
   in >> reply.sequence >> reply.peer >> progress >> reply.latency_us >> reply.bandwidth_MBps >>
-      reply.corrupt >> reply.bytes_received;
+      reply.corrupt >> reply.bytes_received >> reply.pings_preempted >> reply.stream_preempted;
   reply.progress = static_cast<Progress>(progress);
   return in;
 }

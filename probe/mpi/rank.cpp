@@ -9,6 +9,7 @@
 #include "control.hpp"
 #include "greeting.hpp"
 #include "latency.hpp"
+#include "preemption.hpp"
 #include "stream.hpp"
 
 namespace fabric_diag {
@@ -32,17 +33,22 @@ Reply exchange(const Order& order, int rank, Streamer& streamer) {
   reply.peer = sends_first ? match.receiver : match.sender;
   const Link link(reply.peer, order.sequence, order.patience_seconds);
   const auto one_way = [&](bool sending) {
+    const PreemptionWatch pings;
     if (sending) {
-      reply.latency_us = measure_latency(link, order.window_seconds / 10);
+      reply.latency_us = measure_latency(link, order.ping_seconds);
     } else {
       echo_pings(link);
     }
+    reply.pings_preempted = pings.share();
     reply.progress = Progress::SmallMessages;
+    if (order.window_seconds == 0) return;
+    const PreemptionWatch stream;
     if (sending) {
       streamer.send(link, order);
     } else {
       streamer.receive(link, order, reply);
     }
+    reply.stream_preempted = stream.share();
   };
   try {
     shake_hands(link);

@@ -127,7 +127,7 @@ class Accusation {
         return fmt::format("messages {} take {}", traffic(), latency_sentence(lead_));
       case Symptom::NoContact:
         return fmt::format(only_large_messages_fail() ? "large messages {} stall; small ones pass"
-                                                      : "no message {} arrives",
+                                                      : "messages {} do not arrive",
                            traffic());
       case Symptom::Corruption:
         return fmt::format("data sent {} arrived changed", traffic());

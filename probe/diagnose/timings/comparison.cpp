@@ -142,7 +142,7 @@ Grade Comparison::grade(std::uint32_t index, Symptom symptom) const {
       if (pair.bandwidth_MBps < group.outlier_below_MBps) return Grade::Outlier;
       return pair.bandwidth_MBps < group.poor_below_MBps ? Grade::Poor : Grade::Normal;
     case Symptom::HighLatency:
-      if (pair.latency_us <= 0 || !group.comparable) return Grade::Unknown;
+      if (silent || pair.latency_us <= 0 || !group.comparable) return Grade::Unknown;
       if (pair.latency_us > group.outlier_above_us) return Grade::Outlier;
       return pair.latency_us > kPoorLatencyFactor * group.latency_us ? Grade::Poor : Grade::Normal;
   }

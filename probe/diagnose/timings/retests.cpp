@@ -10,13 +10,11 @@ namespace {
 
 class RetestBatch {
  public:
-  RetestBatch(const TimingTable& table, std::size_t width, const std::set<std::uint32_t>& lost)
-      : table_(table), width_(width), lost_(lost) {}
+  RetestBatch(const TimingTable& table, std::size_t width, const PairFilter& can_retest)
+      : table_(table), width_(width), can_retest_(can_retest) {}
 
   void offer(std::uint32_t pair) {
-    if (pairs.size() >= width_ || lost_.count(table_.pairs[pair].src) != 0 ||
-        lost_.count(table_.pairs[pair].dst) != 0)
-      return;
+    if (pairs.size() >= width_ || !can_retest_(pair)) return;
     const Endpoint& src = table_.endpoints[table_.pairs[pair].src];
     const Endpoint& dst = table_.endpoints[table_.pairs[pair].dst];
     std::vector<std::string> needs{"node " + src.host, "node " + dst.host};
@@ -36,7 +34,7 @@ class RetestBatch {
  private:
   const TimingTable& table_;
   std::size_t width_;
-  const std::set<std::uint32_t>& lost_;
+  const PairFilter& can_retest_;
   std::set<std::string> busy_;
 };
 
@@ -56,32 +54,33 @@ void offer_controls(const Comparison& comparison, RetestBatch& batch) {
   }
 }
 
-}  // namespace
-
-std::vector<std::uint32_t> next_retests(const TimingTable& table, const Expectations& expect,
-                                        std::size_t width,
-                                        const std::set<std::uint32_t>& lost_endpoints) {
-  const Comparison comparison(table, expect);
-
-  RetestBatch failures(table, table.endpoints.size(), lost_endpoints);
-  for (const Suspect& suspect : find_suspects(comparison, Symptom::NoContact)) {
-    if (!is_confirmed(suspect, table)) failures.offer(witnesses_of(suspect, table).front());
-  }
-  if (!failures.pairs.empty()) return failures.pairs;
-
-  RetestBatch batch(table, width, lost_endpoints);
-  offer_controls(comparison, batch);
-  for (const Symptom symptom : {Symptom::LowBandwidth, Symptom::HighLatency}) {
-    for (const Suspect& suspect : find_suspects(comparison, symptom)) {
-      for (const std::uint32_t pair : witnesses_of(suspect, table)) {
-        const int missing = retests_to_confirm(symptom) - table.pairs[pair].retests;
-        const bool deciding = missing == 1 && batch.pairs.empty();
-        if (missing > 1 || deciding) batch.offer(pair);
-        if (deciding && !batch.pairs.empty()) return batch.pairs;
-      }
+void offer_witnesses(const Comparison& comparison, Symptom symptom, RetestBatch& batch) {
+  const TimingTable& table = comparison.table();
+  for (const Suspect& suspect : find_suspects(comparison, symptom)) {
+    for (const std::uint32_t pair : witnesses_of(suspect, table)) {
+      const int missing = retests_to_confirm(symptom) - table.pairs[pair].retests;
+      // A pair that does not connect does so however busy the fabric is.
+      const bool needs_quiet = missing == 1 && symptom != Symptom::NoContact;
+      if (missing <= 0 || (needs_quiet && !batch.pairs.empty())) continue;
+      batch.offer(pair);
+      if (needs_quiet && !batch.pairs.empty()) return;
     }
   }
-  return batch.pairs;
+}
+
+}  // namespace
+
+Retests next_retests(const Comparison& comparison, std::size_t width,
+                     const PairFilter& can_retest) {
+  const TimingTable& table = comparison.table();
+  for (const Symptom symptom : {Symptom::NoContact, Symptom::LowBandwidth, Symptom::HighLatency}) {
+    RetestBatch batch(table, symptom == Symptom::NoContact ? table.endpoints.size() : width,
+                      can_retest);
+    if (symptom == Symptom::LowBandwidth) offer_controls(comparison, batch);
+    offer_witnesses(comparison, symptom, batch);
+    if (!batch.pairs.empty()) return {symptom, batch.pairs};
+  }
+  return {};
 }
 
 }  // namespace fabric_diag

@@ -2,18 +2,22 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
+#include <functional>
 #include <vector>
 
-#include "model/config.hpp"
-#include "model/timings.hpp"
+#include "diagnose/timings/comparison.hpp"
 
 namespace fabric_diag {
 
-// Up to `width` pairs, as indexes into the table, that share no node and no known uplink. A pair's
-// deciding retest comes alone, since unknown links may be shared. Empty when all is decided.
-std::vector<std::uint32_t> next_retests(const TimingTable& table, const Expectations& expect,
-                                        std::size_t width,
-                                        const std::set<std::uint32_t>& lost_endpoints);
+struct Retests {
+  Symptom symptom = Symptom::LowBandwidth;
+  std::vector<std::uint32_t> pairs;  // indexes into the table; empty when all is decided
+};
+
+using PairFilter = std::function<bool(std::uint32_t pair)>;
+
+// Up to `width` pairs that share no node and no known uplink. A pair's deciding retest comes alone,
+// since unknown links may be shared.
+Retests next_retests(const Comparison& comparison, std::size_t width, const PairFilter& can_retest);
 
 }  // namespace fabric_diag

@@ -2,13 +2,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <set>
-#include <unordered_map>
 
+#include "diagnose/timings/retests.hpp"
+#include "launch/campaign/ledger.hpp"
 #include "launch/campaign/ranks.hpp"
-#include "model/config.hpp"
-#include "model/probe_run.hpp"
 
 namespace fabric_diag {
 
@@ -25,48 +23,40 @@ class Campaign {
   // on from there.
   bool measure(Ranks& ranks, Deadline deadline);
 
-  const TimingTable& table() const { return table_; }
-  // The bytes that each node has moved since the last call.
-  std::map<std::string, TrafficCount> take_payloads();
+  const TimingTable& table() const { return ledger_.table(); }
+  std::map<std::string, TrafficCount> take_payloads() { return ledger_.take_payloads(); }
 
  private:
-  enum class Pass { Screening, Retest };
+  using Replies = std::vector<std::optional<Reply>>;
   struct Round {
     int number = 0;
     std::size_t lane = 0;
   };
-  struct Contacts {
-    int successes = 0;
-    std::vector<std::uint32_t> failed_with;
-  };
 
-  void screen(Ranks& ranks, Deadline deadline);
   void run_round(Ranks& ranks, const Round& round, Deadline deadline);
   void make_up(Ranks& ranks, Deadline deadline);
+  void screen(Ranks& ranks, const Order& order, const std::vector<Match>& matches,
+              Deadline deadline);
   void retest(Ranks& ranks, Deadline deadline);
+  // Returns how many of the pairs turned out fine.
+  std::size_t run_retests(Ranks& ranks, const Retests& batch, Deadline deadline);
 
-  Order order_for(Pass pass) const;
-  void run(Ranks& ranks, const Order& order, const std::vector<Match>& matches, Pass pass,
-           Deadline deadline);
-  void record(const Match& match, const Reply& sender, const Reply& receiver, Pass pass);
-  void record_direction(int from, int to, const Reply& sender, const Reply& receiver,
-                        PairStatus failure, Pass pass);
-  bool is_avoided(std::uint32_t endpoint, std::size_t after_failures) const;
+  Order screening_order() const;
+  Replies exchange(Ranks& ranks, const Order& order, const std::vector<Match>& matches,
+                   Deadline deadline);
+  bool is_avoided(const Match& match, std::size_t after_failures) const;
 
   std::vector<Endpoint> placement_;
   Expectations expect_;
   Reporter report_;
-  TimingTable table_;
   // A lane is one rank from each node. Lanes take turns, so that they do not share a node's link.
   std::vector<std::vector<int>> lanes_;
-  std::map<int, std::uint32_t> endpoint_of_rank_;
-  std::unordered_map<std::uint64_t, std::uint32_t> pair_index_;
+  Ledger ledger_;
   std::vector<Round> rounds_;
   std::size_t next_round_ = 0;
   std::vector<Match> deferred_;
-  std::vector<Contacts> contacts_;
-  std::set<std::uint32_t> lost_;
-  std::map<std::string, TrafficCount> payloads_;
+  std::set<int> lost_ranks_;
+  std::map<std::uint32_t, int> wasted_retests_;
   double usual_MBps_ = 0;
 };
 

@@ -1,0 +1,187 @@
+#include "launch/campaign/campaign.hpp"
+
+#include <gmock/gmock.h>
+
+#include "diagnose/timings.hpp"
+#include "launch/campaign/lanes.hpp"
+#include "made_up_fabric.hpp"
+
+namespace fabric_diag {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::UnorderedElementsAre;
+
+// Answers orders as ranks on a made-up fabric would. A bandwidth of zero is a cut.
+class SimulatedRanks : public Ranks {
+ public:
+  explicit SimulatedRanks(MadeUpFabric made_up) : fabric(std::move(made_up)) {}
+
+  std::vector<std::optional<Reply>> exchange(Order order, Deadline /*deadline*/) override {
+    ++orders;
+    const int count = static_cast<int>(fabric.placement.size());
+    std::vector<Match> matches;
+    std::map<int, int> crossing;
+    for (int rank = 0; rank < count; ++rank) {
+      const Match match = match_of(order, rank);
+      if (match.sender != rank) continue;
+      matches.push_back(match);
+      if (leaf_of(rank) == leaf_of(match.receiver)) continue;
+      ++crossing[leaf_of(rank)];
+      ++crossing[leaf_of(match.receiver)];
+    }
+    std::vector<std::optional<Reply>> replies(count, Reply{});
+    for (const Match& match : matches) {
+      const int sharing =
+          leaf_of(match.sender) == leaf_of(match.receiver)
+              ? 1
+              : std::max(crossing[leaf_of(match.sender)], crossing[leaf_of(match.receiver)]);
+      answer(order, match.sender, match.receiver, sharing, replies);
+      if (match.both_ways) answer(order, match.receiver, match.sender, sharing, replies);
+    }
+    if (frozen >= 0) replies[frozen].reset();
+    return replies;
+  }
+  bool is_lost(int rank) const override { return rank == frozen && orders > 0; }
+  bool usable() const override { return orders < most_orders; }
+
+  MadeUpFabric fabric;
+  int per_shared_uplink = 1 << 30;  // an uplink is as fast as one node's link
+  int frozen = -1;
+  double preempted = 0;
+  int orders = 0;
+  int most_orders = 1 << 30;
+
+ private:
+  int leaf_of(int rank) const { return rank / per_shared_uplink; }
+
+  void answer(const Order& order, int src, int dst, int sharing,
+              std::vector<std::optional<Reply>>& replies) const {
+    const double bandwidth = fabric.bandwidth_MBps(src, dst);
+    if (bandwidth == 0 || src == frozen || dst == frozen) return;
+    replies[src]->progress = replies[dst]->progress = Progress::Complete;
+    replies[src]->latency_us = fabric.latency_us(src, dst);
+    replies[src]->pings_preempted = replies[src]->stream_preempted = preempted;
+    if (order.window_seconds > 0)
+      replies[dst]->bandwidth_MBps = std::min(bandwidth, 12000.0 / sharing);
+  }
+};
+
+struct Trial {
+  explicit Trial(const MadeUpFabric& fabric)
+      : ranks(fabric), campaign(fabric.placement, {}, [](const std::string&) {}) {}
+  TimingJudgement run() {
+    campaign.measure(ranks, Deadline::in(3600));
+    return judge_timings(campaign.table(), {});
+  }
+  SimulatedRanks ranks;
+  Campaign campaign;
+};
+
+TEST(Schedule, EverySlotMeetsEveryOtherOnce) {
+  for (int slots = 2; slots < 40; ++slots) {
+    std::multiset<std::pair<int, int>> met;
+    for (int round = 0; round < round_count(slots); ++round) {
+      for (int slot = 0; slot < slots; ++slot) {
+        const int other = partner_in_round(slot, round, slots);
+        if (other < 0) continue;
+        ASSERT_EQ(partner_in_round(other, round, slots), slot);
+        ASSERT_EQ(met.count({slot, other}), 0U);
+        met.emplace(slot, other);
+      }
+    }
+    EXPECT_EQ(met.size(), static_cast<std::size_t>(slots * (slots - 1)));
+  }
+}
+
+TEST(Schedule, TheFirstRoundsCoverEveryNodeAndUplinkOfALargeCluster) {
+  constexpr int kSlots = 10001;
+  constexpr int kPerLeaf = 40;
+  std::set<int> nodes_that_crossed;
+  const std::vector<int> rounds = round_order(kSlots);
+  for (int i = 0; i < 4; ++i) {
+    for (int slot = 0; slot < kSlots; ++slot) {
+      const int other = partner_in_round(slot, rounds[i], kSlots);
+      if (other >= 0 && other / kPerLeaf != slot / kPerLeaf) nodes_that_crossed.insert(slot);
+    }
+  }
+  EXPECT_EQ(nodes_that_crossed.size(), static_cast<std::size_t>(kSlots));
+}
+
+TEST(Campaign, AHealthyFabricTakesItsRoundsAndLittleMore) {
+  Trial trial(MadeUpFabric(32));
+  const TimingJudgement judgement = trial.run();
+  EXPECT_THAT(judgement.findings, IsEmpty());
+  EXPECT_EQ(judgement.coverage.pairs_measured, 32U * 31);
+  EXPECT_LE(trial.ranks.orders, 31 + 3);
+}
+
+TEST(Campaign, ASlowNodeIsConfirmedByAFewOfItsPairs) {
+  MadeUpFabric fabric(64);
+  fabric.slow_down([](int src, int) { return src == 9; }, 0.7);
+  Trial trial(fabric);
+  EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-node n9"));
+  EXPECT_LE(trial.ranks.orders, 63 + 12);
+}
+
+TEST(Campaign, ItsOwnTrafficOnAnUplinkNeitherIsAFaultNorHidesOne) {
+  for (const int known_leaf_size : {4, 0}) {
+    MadeUpFabric fabric(16, known_leaf_size);
+    fabric.slow_down([](int src, int dst) { return src == 2 && dst == 13; }, 0.7);
+    Trial trial(fabric);
+    trial.ranks.per_shared_uplink = 4;
+    EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-pair n2,n13"))
+        << known_leaf_size;
+  }
+}
+
+TEST(Campaign, ASecondFaultOnASlowNodeIsNamedToo) {
+  MadeUpFabric fabric(8);
+  fabric.slow_down([](int src, int) { return src == 2; }, 0.7);
+  fabric.slow_down([](int src, int dst) { return src == 2 && dst == 5; }, 0.1);
+  EXPECT_THAT(accusations(Trial(fabric).run().findings),
+              UnorderedElementsAre("slow-node n2", "slow-pair n2,n5"));
+}
+
+TEST(Campaign, WhatABusyCpuExplainsIsNotBlamedOnTheFabric) {
+  MadeUpFabric fabric(8);
+  fabric.slow_down([](int src, int dst) { return src == 0 && dst == 1; }, 0.7);
+  fabric.delay([](int src, int dst) { return src == 4 && dst == 5; }, 10);
+  EXPECT_THAT(accusations(Trial(fabric).run().findings),
+              UnorderedElementsAre("slow-pair n0,n1", "slow-pair n4,n5"));
+  Trial busy(fabric);
+  busy.ranks.preempted = 0.9;
+  const Findings findings = busy.run().findings;
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].id, FindingId::Congestion);
+}
+
+TEST(Campaign, ACutNodeCostsFewTimeOutsAndNoOtherPairs) {
+  MadeUpFabric fabric(32);
+  fabric.slow_down([](int src, int dst) { return src == 6 || dst == 6; }, 0);
+  Trial trial(fabric);
+  const TimingJudgement judgement = trial.run();
+  EXPECT_THAT(accusations(judgement.findings), ElementsAre("unreachable-node n6"));
+  EXPECT_EQ(judgement.coverage.pairs_measured, 31U * 30);
+  EXPECT_LE(trial.campaign.table().pairs.size(), 31U * 30 + 2 * Ledger::kFailuresToGiveUp);
+}
+
+TEST(Campaign, AFrozenRankBlamesNobodyWhoWaitedForIt) {
+  Trial trial(MadeUpFabric(8));
+  trial.ranks.frozen = 3;
+  const TimingJudgement judgement = trial.run();
+  EXPECT_THAT(accusations(judgement.findings), IsEmpty());
+  EXPECT_EQ(judgement.coverage.pairs_measured, 7U * 6);
+}
+
+TEST(Campaign, GoesOnWhereItsFirstRanksLeftOff) {
+  Trial trial(MadeUpFabric(16));
+  trial.ranks.most_orders = 5;
+  EXPECT_LT(trial.run().coverage.pairs_measured, 240U);
+  trial.ranks.most_orders = 20;
+  EXPECT_EQ(trial.run().coverage.pairs_measured, 240U);
+}
+
+}  // namespace
+}  // namespace fabric_diag

@@ -1,0 +1,67 @@
+#include "store/job_folder.hpp"
+
+#include <gmock/gmock.h>
+
+#include "scratch.hpp"
+
+namespace fabric_diag {
+namespace {
+
+StepInfo step_on_two_nodes(const std::string& id) {
+  StepInfo step;
+  step.job.id = "42";
+  step.id = id;
+  step.nodes = {"b", "a"};
+  return step;
+}
+
+TEST(JobFolder, ALaterAttemptHasItsOwnFolder) {
+  const Scratch scratch;
+  JobIdentity job = step_on_two_nodes("0").job;
+  JobFolder::create(scratch.path(), job);
+  job.restarts = 2;
+  JobFolder::create(scratch.path(), job);
+  EXPECT_THAT(list_folder(scratch.path()),
+              testing::ElementsAre("fabric-diag-42", "fabric-diag-42-r2",
+                                   "fabric-diag-42-r2.private", "fabric-diag-42.private"));
+}
+
+TEST(JobFolder, IsFoundFromAnyOfItsPaths) {
+  const Scratch scratch;
+  const JobFolder made = JobFolder::create(scratch.path(), step_on_two_nodes("0").job);
+  for (const char* id : {"10", "2", "batch"}) made.save_step(step_on_two_nodes(id));
+  EXPECT_THAT(made.steps(), testing::ElementsAre("batch", "2", "10"));
+  scratch.write("fabric-diag-42/step-2/report.json", "");
+  const std::pair<const char*, const char*> cases[] = {
+      {"fabric-diag-42", "10"},
+      {"fabric-diag-42.private/", "10"},
+      {"fabric-diag-42/step-2/.", "2"},
+      {"fabric-diag-42/step-2/report.json", "2"},
+      {"fabric-diag-42.private/step-batch", "batch"}};
+  for (const auto& [path, step] : cases) {
+    EXPECT_EQ(step_named_by(JobFolder::open(scratch.path() / path), scratch.path() / path), step);
+  }
+  EXPECT_THAT(error_of([&] { JobFolder::open(scratch.path() / "other"); }),
+              testing::HasSubstr("other.private: No such file"));
+}
+
+TEST(JobFolder, KeepsALateSnapshotBesideMergedOnes) {
+  const Scratch scratch;
+  const StepInfo step = step_on_two_nodes("0");
+  const JobFolder folder = JobFolder::create(scratch.path(), step.job);
+  folder.save_step(step);
+  NodeSnapshot node;
+  node.name = "a";
+  folder.save_snapshot("0", node);
+  folder.merge_snapshots("0");
+  EXPECT_THAT(list_folder(folder.private_step("0")),
+              testing::ElementsAre("nodes.json", "step.json"));
+  node.name = "b";
+  folder.save_snapshot("0", node);
+  const Evidence evidence = folder.load_evidence("0");
+  ASSERT_EQ(evidence.nodes.size(), 2U);
+  EXPECT_EQ(evidence.nodes[0].name, "b");
+}
+
+}  // namespace
+}  // namespace fabric_diag
