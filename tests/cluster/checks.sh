@@ -27,10 +27,11 @@ batch() {
 job_has_ended() { [[ -z $(squeue -h -j "$1") ]]; }
 
 expect_status() { ((status == $1)) || fail "exit status $status, expected $1"; }
+expect_failure() { ((status != 0)) || fail "it succeeded"; }
 expect_equal() { [[ $1 == "$2" ]] || fail "got '$1', expected '$2'"; }
 # expect_text FILE REGEX
 expect_text() { grep -qE -- "$2" "$1" || fail "$1 lacks /$2/"; }
-expect_no_text() { [[ -e $1 ]] && ! grep -rE -- "$2" "$1" || fail "$1 is missing or has /$2/"; }
+expect_no_text() { if [[ ! -e $1 ]] || grep -rE -- "$2" "$1"; then fail "$1 is missing or has /$2/"; fi; }
 # expect_lines FILE REGEX COUNT
 expect_lines() { expect_equal "$(grep -cE -- "$2" "$1")" "$3"; }
 

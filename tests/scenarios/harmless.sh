@@ -57,11 +57,11 @@ when_the_configuration_is_broken() {
 scenario when_the_configuration_is_broken -n 2
 
 when_the_command_is_missing_or_crashes() {
-  echo "optional $PREFIX/lib/fabric-diag/fabric_diag.so command=$PWD/command" >"$LAB/plugstack.conf"
-  expect_untouched probe,strict 'cannot run .*/command: No such file'
-  printf '#!/bin/sh\nkill -SEGV $$\n' >command && chmod +x command
+  echo "optional $PREFIX/lib/fabric-diag/fabric_diag.so command=$PWD/stand-in" >"$LAB/plugstack.conf"
+  expect_untouched probe,strict 'cannot run .*/stand-in: No such file'
+  printf '#!/bin/sh\nkill -SEGV $$\n' >stand-in && chmod +x stand-in
   expect_untouched probe,strict 'ended unexpectedly'
-  printf '#!/bin/sh\nexec sleep 600\n' >command
+  printf '#!/bin/sh\nexec sleep 600\n' >stand-in
   expect_untouched probe,budget=1 'did not finish in time'
   expect_nothing_running
 }

@@ -24,7 +24,7 @@ a_bad_value_is_refused_at_submission() {
     "sbatch --fabric-diag=probe,fast --wrap=true"; do
     # shellcheck disable=SC2086
     run $command
-    ((status != 0))
+    expect_failure
     expect_text err 'env, probe or off.*budget=SECONDS, dir=PATH, ppn=N, strict and quiet'
   done
   expect_equal "$(squeue -h -t all)" ""
@@ -109,13 +109,13 @@ strict_stops_the_application_on_a_fault() {
   expect_lines out started 3
   slow_node 2 50mbit
   run srun -N3 --fabric-diag=probe,strict echo started
-  ((status != 0))
+  expect_failure
   expect_no_text out started
   expect_text err 'slow-node.*cn2'
   eventually job_has_ended 2
   run env UCX_NET_DEVICES=mlx5_9:1 srun -N3 --mpi=pmi2 --fabric-diag=env,strict \
     "$PROGRAMS/hello-mpich" greet
-  ((status != 0))
+  expect_failure
   expect_text err 'not started'
   expect_nothing_running
 }
