@@ -50,7 +50,7 @@ add_subdirectory(probe)
 if(FABRIC_DIAG_PLUGIN)
   add_subdirectory(spank)
 endif()
-place_data(. etc/signatures.yaml)
+place_data(. etc/signatures.yaml docs/findings.md)
 place_data(. etc/report.schema.json)
 
 if(FABRIC_DIAG_TESTS)

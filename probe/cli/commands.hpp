@@ -9,6 +9,7 @@ void declare_run(CommandLine& root);
 void declare_report(CommandLine& root);
 void declare_bundle(CommandLine& root);
 void declare_reveal(CommandLine& root);
+void declare_explain(CommandLine& root);
 
 // Not for people: the plugin and the probe start these.
 void declare_watch_step(CommandLine& root);

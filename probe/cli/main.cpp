@@ -8,6 +8,7 @@ void declare_commands(CommandLine& root) {
   declare_report(root);
   declare_bundle(root);
   declare_reveal(root);
+  declare_explain(root);
   declare_watch_step(root);
   declare_record_node(root);
   declare_probe_tasks(root);
