@@ -8,6 +8,7 @@
 #include "diagnose/timings.hpp"
 #include "diagnose/transport.hpp"
 #include "support/ranges.hpp"
+#include "support/text.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -70,6 +71,14 @@ Verdict verdict_of(const Evidence& evidence, const Diagnosis& diagnosis) {
 }
 
 // What all nodes share is not cured by leaving them all out.
+void advise_exclusion(Finding& finding, std::size_t node_count) {
+  if (finding.avoid.size() >= node_count || finding.severity == Severity::Note)
+    finding.avoid.clear();
+  if (finding.avoid.empty()) return;
+  finding.advice.insert(
+      0, "resubmit with --exclude=" + shell_quote(fold_hosts(finding.avoid)) + " and ");
+}
+
 std::vector<std::string> nodes_to_exclude(const Findings& findings, std::size_t node_count) {
   std::set<std::string> nodes;
   for (const Finding& finding : findings) {
@@ -90,6 +99,8 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
   Findings& findings = diagnosis.findings;
   const Case job = open_case(evidence, signatures, diagnosis.transport);
   for (const auto rule : kRules) append(findings, rule(job));
+  const std::size_t node_count = std::max(evidence.step.nodes.size(), evidence.nodes.size());
+  for (Finding& finding : findings) advise_exclusion(finding, node_count);
 
   if (evidence.probe && !evidence.probe->timings.pairs.empty()) {
     TimingJudgement timings = judge_timings(evidence.probe->timings, evidence.step.config.expect);
@@ -108,9 +119,8 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
   std::stable_sort(findings.begin(), findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
   diagnosis.verdict = verdict_of(evidence, diagnosis);
-  diagnosis.exclude = nodes_to_exclude(
-      findings, std::max<std::size_t>({evidence.step.nodes.size(), evidence.nodes.size(),
-                                       diagnosis.coverage.nodes_total}));
+  diagnosis.exclude =
+      nodes_to_exclude(findings, std::max<std::size_t>(node_count, diagnosis.coverage.nodes_total));
   return diagnosis;
 }
 

@@ -111,7 +111,7 @@ bool explains(const Finding& cause, const Finding& symptom, const Case& job) {
     case Id::BadTransportSetting:  // on the other nodes the setting is right
       return cause.id == Id::PortDown && cause.device == symptom.device && reaches(cause, symptom);
     case Id::RankLost:
-      return cause.id == Id::ShmUnusable && reaches(cause, symptom);
+      return id_is(cause, {Id::ShmUnusable, Id::DuplicateAddress}) && reaches(cause, symptom);
     default:
       return false;
   }
@@ -119,7 +119,9 @@ bool explains(const Finding& cause, const Finding& symptom, const Case& job) {
 
 void absorb(Finding& cause, const Finding& symptom) {
   constexpr std::size_t kMostEvidenceLines = 5;
-  cause.severity = std::max(cause.severity, symptom.severity);
+  // A lost rank may be chance, until there is a cause for it.
+  cause.severity =
+      std::max(cause.severity, symptom.id == Id::RankLost ? Severity::Fault : symptom.severity);
   if (cause.evidence.size() > kMostEvidenceLines) return;
   if (cause.evidence.size() == kMostEvidenceLines) {
     cause.evidence.emplace_back("and more of the same");

@@ -18,9 +18,24 @@ std::string without_log_prefix(std::string_view line) {
   line = trim(line);
   while (starts_with(line, "[") && contains(line, "]"))
     line = trim(line.substr(line.find(']') + 1));
-  std::vector<std::string> words = split(line, " \t");
+  std::vector<std::string> words = split(line, " \t\r\n");
   if (words.size() > 1 && contains(words.front(), ".c:")) words.erase(words.begin());
   return shortened(join(words, " "));
+}
+
+// The line at that position or, in one of Open MPI's ruled boxes, the whole wrapped paragraph.
+std::string_view passage_around(std::string_view text, std::size_t at) {
+  const auto lines_before = split_lines(text.substr(0, at));
+  const auto is_rule = [](std::string_view line) { return starts_with(line, "----------"); };
+  const bool boxed = std::count_if(lines_before.begin(), lines_before.end(), is_rule) % 2 == 1;
+  std::size_t start = text.rfind('\n', at) + 1;
+  std::size_t end = text.find('\n', at);
+  if (boxed) {
+    const std::size_t blank = text.rfind("\n\n", at);
+    start = std::max(text.rfind("--\n", at) + 3, blank == std::string_view::npos ? 0 : blank + 2);
+    end = std::min(text.find("\n\n", at), text.find("\n--", at));
+  }
+  return text.substr(start, end - start);
 }
 
 // What the probe's own logging prints, and what Slurm says of every step that it ends.
@@ -62,8 +77,7 @@ std::optional<KnownMessage> find_known_message(const std::vector<std::string_vie
       for (std::size_t i = 0; i < texts.size(); ++i) {
         const std::size_t at = lowered[i].find(needle);
         if (at == std::string::npos) continue;
-        const std::string_view rest = texts[i].substr(texts[i].rfind('\n', at) + 1);
-        return KnownMessage{&signature, without_log_prefix(rest.substr(0, rest.find('\n')))};
+        return KnownMessage{&signature, without_log_prefix(passage_around(texts[i], at))};
       }
     }
   }

@@ -127,9 +127,9 @@ two_socket_topology() {
 ranks_are_badly_placed() {
   (($(nproc) > 1)) || skip "needs two CPUs"
   local APPLICATION=true
-  job env -n4 --cpu-bind=map_cpu:0,0
+  job env --ntasks-per-node=2 --cpu-bind=map_cpu:0,0
   expect_findings 'binding-overlap node1,node2'
-  job env -n4 --cpu-bind=map_cpu:0,1
+  job env --ntasks-per-node=2 --cpu-bind=map_cpu:0,1
   expect_findings
   job env OMP_NUM_THREADS=2 --cpu-bind=map_cpu:0
   expect_findings 'binding-overlap node1,node2'

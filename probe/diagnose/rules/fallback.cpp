@@ -72,18 +72,17 @@ Finding unused_fabric(const NodeCase& one, const Way& way, const NamedPort& port
       fallback_of(way, fmt::format("{} ({})", port.name, name_of(wire_of(port.port->link_layer))));
   // Many Ethernet cards offer RoCE in networks that were never set up for it.
   if (way.seen && port.port->link_layer != LinkLayer::Ethernet) finding.severity = Severity::Fault;
-  Lines fixes;
-  for (const Obstacle& obstacle : one.plan.obstacles) {
-    finding.evidence.push_back(obstacle.fact);
-    if (fixes.size() < 2) fixes.push_back(obstacle.fix);
-  }
-  if (one.plan.obstacles.empty()) {
+  const Obstacles& obstacles = one.plan.obstacles;
+  for (const Obstacle& obstacle : obstacles) finding.evidence.push_back(obstacle.fact);
+  if (obstacles.empty()) {
     finding.evidence = {fmt::format("{} is active at {}, and no setting keeps MPI from it",
                                     port.name, rate_text(*port.port))};
     finding.advice = "run `fabric-diag sweep` to see why the RDMA transports are passed over";
   } else {
-    finding.layer = one.plan.obstacles.front().layer;
-    finding.advice = join(fixes, ", and ");
+    finding.layer = obstacles.front().layer;
+    // From the bottom up: forcing a layer onto one that does not work only makes MPI abort.
+    finding.advice = obstacles.back().fix;
+    if (obstacles.size() > 1) finding.advice += ", then " + obstacles.front().fix;
   }
   return finding;
 }

@@ -84,14 +84,14 @@ Findings judge_open_files(const Case& job) {
   return on_each_node(job, [&](const NodeCase& one) -> Findings {
     const Limit& limit = one.node.limits.open_files;
     if (!one.over_tcp() || !limit.soft || *limit.soft >= needed) return {};
-    const bool user_can = limit.origin != LimitOrigin::Slurmd;
+    const bool user_can =
+        limit.origin != LimitOrigin::Slurmd && limit.hard.value_or(needed) >= needed;
     return {make_finding(FindingId::NofileLow, Severity::Warning, Layer::Launcher,
                          fmt::format("open files are limited to {}", *limit.soft),
                          {fmt::format("TCP to {} on other nodes can take {}; {}",
                                       counted(peers, "rank"), needed, limit_origin_text(limit))},
-                         user_can
-                             ? fmt::format("run `ulimit -n {}` before srun or mpirun", 2 * needed)
-                             : "ask your site to raise LimitNOFILE in slurmd's unit")};
+                         user_can ? "run `ulimit -n $(ulimit -Hn)` before srun or mpirun"
+                                  : "ask your site to raise LimitNOFILE in slurmd's unit")};
   });
 }
 
@@ -104,7 +104,7 @@ Findings check_shared_memory(const NodeSnapshot& node, std::size_t local_ranks) 
   Finding finding =
       make_finding(FindingId::ShmUnusable, Severity::Warning, Layer::Transport,
                    "/dev/shm is not writable", {"ranks on one node pass their messages through it"},
-                   "avoid these nodes and ask your site to check how /dev/shm is mounted");
+                   " ask your site to check how /dev/shm is mounted");
   if (memory.writable) {
     finding.summary = "/dev/shm has too little free space";
     finding.evidence = {fmt::format("{} of {} are free; MPI wants {}, and may die of a bus error",

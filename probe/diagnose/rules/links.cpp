@@ -13,9 +13,8 @@ namespace {
 
 Finding link_finding(FindingId id, const std::string& host, const std::string& device,
                      std::string summary, Lines evidence, const std::string& request) {
-  Finding finding =
-      make_finding(id, Severity::Warning, Layer::Device, std::move(summary), std::move(evidence),
-                   "avoid these nodes and ask your site to " + request);
+  Finding finding = make_finding(id, Severity::Warning, Layer::Device, std::move(summary),
+                                 std::move(evidence), " ask your site to " + request);
   finding.device = device;
   return blaming(host, std::move(finding));
 }

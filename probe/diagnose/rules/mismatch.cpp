@@ -147,7 +147,7 @@ Finding mismatch_of(const std::string& name, const Spread& spread) {
         "export one value for all nodes, and look for a prolog or file that changes it";
   } else {
     if (has_usual) finding.avoid = finding.nodes;
-    finding.advice = has_usual ? "avoid these nodes and ask your site to make them like the others"
+    finding.advice = has_usual ? " ask your site to bring them into line with the others"
                                : "ask your site to make these nodes alike";
   }
   return finding;

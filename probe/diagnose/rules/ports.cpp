@@ -18,7 +18,7 @@ Finding device_down(const NodeSnapshot& node, const std::string& device, std::st
                     Lines evidence, const std::string& to_check) {
   Finding finding =
       make_finding(FindingId::PortDown, Severity::Warning, Layer::Device, std::move(summary),
-                   std::move(evidence), "avoid these nodes and ask your site to check " + to_check);
+                   std::move(evidence), " ask your site to check " + to_check);
   finding.device = device;
   return blaming(node.name, std::move(finding));
 }
@@ -140,8 +140,16 @@ Findings judge_ports(const Case& job) {
       append(found, compare_active_ports(machine.second, static_cast<LinkLayer>(layer)));
     }
   }
+  const auto by_rdma = [](const NodeCase& one) {
+    return best_port(one.node) && !one.plan.over_tcp;
+  };
+  const bool fabric_in_use =
+      job.spans_nodes && std::any_of(job.nodes.begin(), job.nodes.end(), by_rdma);
   std::set<std::string> reported;
-  for (const Finding& finding : found) reported.insert(finding.nodes.front());
+  for (Finding& finding : found) {
+    if (!fabric_in_use) finding.severity = Severity::Warning;
+    reported.insert(finding.nodes.front());
+  }
 
   const auto& expected = job.evidence.step.config.expect.devices;
   const auto has_idle = [](const NodeCase& one) { return !one.node.idle_adapters.empty(); };

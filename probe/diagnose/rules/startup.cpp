@@ -152,7 +152,7 @@ Finding failed_start(const Case& job) {
     // A known message points at a setting, which the first node to abort shares with the rest.
     if (!job.message) {
       finding.avoid = finding.nodes;
-      finding.advice = "avoid these nodes and send this report to your site";
+      finding.advice = " send this report to your site";
     }
   } else if (finding.nodes.size() > 1) {
     finding.evidence.emplace_back("no node can be singled out: all stopped alike");
@@ -178,8 +178,8 @@ Finding wrong_world(const Case& job) {
   finding.nodes = hosts_of(ranks_of(probe));
   const auto greeting = odd.empty() ? std::nullopt : odd.back()->greeting;
   if (greeting) {
-    finding.evidence = {fmt::format("of {}, task {} believes that it is rank {} of {}",
-                                    counted(tasks, "task"), odd.back()->task, greeting->world_rank,
+    finding.evidence = {fmt::format("one of the probe's {} believes that it is rank {} of {}",
+                                    counted(tasks, "task"), greeting->world_rank,
                                     greeting->world_size)};
   }
   return finding;
@@ -242,10 +242,10 @@ Findings judge_lost_ranks(const Case& job) {
   });
   if (lost.empty()) return {};
   narrow(lost, ended_by_itself);
-  Finding finding = make_finding(
-      FindingId::RankLost, Severity::Warning, Layer::Mpi,
-      "the probe lost its rank on " + host_text(hosts_of(lost)), {ending_text(*lost.front())},
-      "probe again; if the same node is lost, avoid it and ask your site to read its logs");
+  Finding finding = make_finding(FindingId::RankLost, Severity::Warning, Layer::Mpi,
+                                 "the probe lost its rank on " + host_text(hosts_of(lost)),
+                                 {ending_text(*lost.front())},
+                                 "ask your site to read the node's logs if it happens again");
   finding.nodes = hosts_of(lost);
   const std::string words = telling_line(lost.front()->output);
   if (!words.empty() && lost.front()->end != RankEnd::Silent) finding.evidence.push_back(words);
