@@ -7,8 +7,8 @@
 namespace fabric_diag {
 namespace {
 
-constexpr std::string_view kUcxRdmaTransports =
-    "rc_verbs rc_mlx5 dc_mlx5 ud_verbs ud_mlx5 srd gga_mlx5 ugni_smsg ugni_udt ugni_rdma";
+constexpr std::string_view kUcxVerbsTransports =
+    "rc_verbs rc_mlx5 dc_mlx5 ud_verbs ud_mlx5 srd gga_mlx5";
 constexpr std::string_view kUcxLocalTransports =
     "self sm shm mm posix sysv xpmem knem cma cuda cuda_copy cuda_ipc gdr_copy rocm rocm_copy "
     "rocm_ipc rocm_gdr ze ze_copy ze_ipc gaudi rc_gda rdmacm sockcm cm";
@@ -38,7 +38,8 @@ std::vector<std::string> ucx_transports_meant(std::string_view word) {
 }
 
 bool is_ucx_rdma_transport(std::string_view transport) {
-  static const auto names = split(std::string(kUcxRdmaTransports) + " rc dc ud", " ");
+  static const auto names =
+      split(std::string(kUcxVerbsTransports) + " rc dc ud ugni_smsg ugni_udt ugni_rdma", " ");
   return is_one_of(transport, names);
 }
 
@@ -58,7 +59,7 @@ bool ucx_tls_allows(const Setting& tls, std::string_view transport) {
 
 std::vector<std::string> ucx_rdma_transports(const NodeSnapshot& node, const StackFacts& facts) {
   if (facts.ucx_transports.empty()) {
-    return split(best_port(node) ? kUcxRdmaTransports : "", " ");
+    return split(best_port(node) ? kUcxVerbsTransports : "", " ");
   }
   std::vector<std::string> found;
   std::copy_if(facts.ucx_transports.begin(), facts.ucx_transports.end(), std::back_inserter(found),

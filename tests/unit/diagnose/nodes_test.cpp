@@ -41,12 +41,12 @@ void make_another_kind(NodeSnapshot& node) {
 TEST(Ports, DownOrMissing) {
   expect_diagnoses({
       {"down", [](Scene& s) { s.rdma().port(2).state = PortState::Down; }, "fault port-down cn2", {"--exclude=cn2"}},
-      {"on most nodes", [](Scene& s) { s.rdma().port(2).state = s.port(3).state = PortState::Init; },
+      {"on most nodes", [](Scene& s) { s.rdma(); s.port(2).state = s.port(3).state = PortState::Init; },
        "fault port-down cn[2-3]", {"subnet manager"}},
       {"one rail of two", [](Scene& s) { s.rdma().rdma().port(2).state = PortState::Down; }, "warning port-down cn2"},
-      {"on every node", [](Scene& s) { s.rdma().rdma().port(1).state = s.port(2).state = s.port(3).state = PortState::Down; }, ""},
+      {"on every node", [](Scene& s) { s.rdma().rdma(); s.port(1).state = s.port(2).state = s.port(3).state = PortState::Down; }, ""},
       {"cabled otherwise", [](Scene& s) {
-         s.rdma().rdma().port(1).state = s.port(2).state = s.node(3).rdma_devices[1].ports[0].state = PortState::Down; }, ""},
+         s.rdma().rdma(); s.port(1).state = s.port(2).state = s.node(3).rdma_devices[1].ports[0].state = PortState::Down; }, ""},
       {"missing", [](Scene& s) { s.rdma().node(1).rdma_devices.clear(); }, "fault port-down cn1"},
       {"other machines", [](Scene& s) { s.rdma().node(1).rdma_devices.clear(); s.node(1).system.cpu_model = "old"; }, ""},
       {"no driver", [](Scene& s) { s.each([](NodeSnapshot& n) { n.idle_adapters = {{"0000:3b:00.0", "", "", {}}}; }); },

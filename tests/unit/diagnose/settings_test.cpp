@@ -91,7 +91,7 @@ TEST(Addresses, OfBridgesAndHostNames) {
       {"one machine", [](Scene& s) { s.docker0().unset(kIfInclude).each([](NodeSnapshot& n) { n.system.hostname = "box"; }); }, ""},
       {"and so no contact", [](Scene& s) {
          s.docker0().unset(kIfInclude).probed().run().timings.pairs[0] = {0, 1, 0, 0, PairStatus::Unreachable, 1}; },
-       "fault duplicate-address cn[1-3]", {"as a result, no message"}},
+       "fault duplicate-address cn[1-3]", {"from cn1 to cn2"}},
       {"loopback", [](Scene& s) { s.node(2).system.hostname_addresses = {"::1", "127.0.1.1"}; }, "warning loopback-hostname cn2"},
       {"on one node", [](Scene& s) { (s = Scene(1)).node(1).system.hostname_addresses = {"127.0.1.1"}; }, ""}});
 }

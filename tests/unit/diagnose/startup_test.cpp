@@ -40,7 +40,7 @@ Scene& under_mpirun(Scene& scene, MpiFamily launcher) {
 // clang-format off
 TEST(Startup, BlamesOnlyWhoHeldTheOthersUp) {
   expect_diagnoses({
-      {"hang", [](Scene& s) { s.stopped(ProbeOutcome::StartupHang).rank(1).waiting_for_peers = s.rank(3).waiting_for_peers = true; },
+      {"hang", [](Scene& s) { s.stopped(ProbeOutcome::StartupHang); s.rank(1).waiting_for_peers = s.rank(3).waiting_for_peers = true; },
        "fault startup-hang cn2", {"hangs in MPI_Init on cn2", "2 other nodes only waited", "--exclude=cn2"}},
       {"not launched", [](Scene& s) { s.stopped(ProbeOutcome::StartupHang).rank(3).phase = Phase::Launch; },
        "fault startup-hang cn3", {"at launch"}},

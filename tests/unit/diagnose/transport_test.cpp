@@ -93,7 +93,8 @@ TEST(Transport, TheLibrariesHaveTheirWord) {
        "fabric=shm and dapl DAPL provider=ofa-v2-mlx4_0-1"}};
   for (const auto& [output, expected] : cases) {
     Scene scene;
-    scene.probed().rank(1).output = scene.rank(2).output = output;
+    scene.probed();
+    scene.rank(1).output = scene.rank(2).output = output;
     std::vector<std::string> said;
     for (const LibraryWord& word : scene.diagnosis().transport.library) {
       said.push_back(word.name + "=" + word.value);
