@@ -64,7 +64,8 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
   const Deadline resolver_deadline = Deadline::in(kResolverSeconds);
   attempt("host name", [&] { own_addresses = start_resolving(node.system.hostname); });
 
-  if (slurm_variables_describe(node.system.hostname, environment)) {
+  if (request.node_variables_checked ||
+      slurm_variables_describe(node.system.hostname, environment)) {
     node.name = value_of(environment, "SLURMD_NODENAME");
     node.switches = switches_above(environment);
   } else {

@@ -17,6 +17,8 @@ struct SnapshotRequest {
   std::vector<TaskBinding> tasks;
   // In SPANK's task_init, Slurm has yet to apply the SLURM_RLIMIT_* variables.
   bool limits_pending = false;
+  // SLURMD_NODENAME and the topology are this node's, even if Hydra started the task.
+  bool node_variables_checked = false;
 };
 
 // Quick: it runs on every node in every step.

@@ -14,7 +14,7 @@ bool is_launcher_daemon(const std::string& program);
 struct MpirunLine {
   std::string program;   // "" if none could be told
   Variables settings;    // from -x, -genv, -env and --mca, as variables
-  bool complete = true;  // false when more settings may be in a file or a second program's part
+  bool complete = true;  // false when the ranks may get settings that are not in `settings`
 };
 
 MpirunLine read_mpirun_line(const std::vector<std::string>& arguments,

@@ -87,18 +87,41 @@ std::vector<std::string> srun_words(const ProbePlan& plan, std::size_t tasks,
   return words;
 }
 
-std::vector<std::string> mpirun_words(const ProbePlan& plan, const std::string& launcher) {
-  const std::string hosts = join(plan.nodes, ",");
-  const std::string tasks = std::to_string(plan.tasks);
-  if (plan.mpi.family == MpiFamily::OpenMpi) {
-    return {launcher,    "-n",  tasks, "--host", hosts, "--map-by", "node:OVERSUBSCRIBE",
-            "--bind-to", "none"};
-  }
-  return {launcher, "-n", tasks, "-hosts", hosts, "-ppn", "1"};
-}
-
 void append_words(std::vector<std::string>& words, const std::vector<std::string>& more) {
   words.insert(words.end(), more.begin(), more.end());
+}
+
+// Hydra fills a node's slots before it goes on to the next, so one each deals the tasks in turn.
+// Open MPI does that by itself, and would slow its ranks down if they outnumbered the slots.
+std::size_t slots_per_node(const ProbePlan& plan) {
+  const std::size_t nodes = plan.nodes.size();
+  return plan.mpi.family == MpiFamily::OpenMpi ? (plan.tasks + nodes - 1) / nodes : 1;
+}
+
+std::vector<std::string> mpirun_words(const ProbePlan& plan, const std::string& launcher) {
+  const bool open_mpi = plan.mpi.family == MpiFamily::OpenMpi;
+  std::vector<std::string> words{launcher, "-n", std::to_string(plan.tasks)};
+  if (open_mpi) append_words(words, {"--map-by", "node", "--bind-to", "none"});
+  if (!open_mpi) append_words(words, {"-ppn", "1"});
+  // Only for part of a job: a launcher takes no folded list, and a word has a limited length.
+  if (plan.nodes.size() < plan.job_nodes.size()) {
+    const std::string slots = open_mpi ? fmt::format(":{}", slots_per_node(plan)) : "";
+    append_words(words, {open_mpi ? "--host" : "-hosts", join(plan.nodes, slots + ",") + slots});
+  }
+  return words;
+}
+
+// A launcher learns of the job from these. An srun that made its own job has none of them, and
+// without them the launcher would turn to ssh.
+Variables mpirun_environment(const ProbePlan& plan) {
+  Variables environment = plan.environment;
+  const std::size_t nodes = plan.job_nodes.size();
+  environment["SLURM_JOB_ID"] = environment["SLURM_JOBID"] = plan.job_id;
+  environment["SLURM_JOB_NODELIST"] = environment["SLURM_NODELIST"] = fold_hosts(plan.job_nodes);
+  environment["SLURM_JOB_NUM_NODES"] = environment["SLURM_NNODES"] = std::to_string(nodes);
+  environment["SLURM_TASKS_PER_NODE"] = fmt::format("{}(x{})", slots_per_node(plan), nodes);
+  environment["SLURM_OVERLAP"] = "1";  // its srun shares the nodes with the application's step
+  return environment;
 }
 
 }  // namespace
@@ -111,11 +134,14 @@ std::string LaunchMethod::description() const {
 ProbePlan plan_probe(StepInfo& step, const PlanInputs& inputs) {
   ProbePlan plan;
   plan.job_id = step.job.id;
+  plan.job_nodes = step.job.nodes;
   plan.nodes = inputs.nodes;
   // With one rank a node, the first node gets a second, for the same-node pair.
   const int ranks = step.request.ranks_per_node * static_cast<int>(plan.nodes.size());
   plan.tasks = inputs.tasks > 0 ? inputs.tasks : ranks + (step.request.ranks_per_node == 1 ? 1 : 0);
   plan.environment = environment_for_own_step(inputs.environment);
+  // mpirun hands its environment to the ranks even in a job submitted with --export=NONE.
+  if (step.kind == StepKind::Mpirun) plan.environment["SLURM_EXPORT_ENV"] = "ALL";
   plan.srun = inputs.srun.empty() ? find_program("srun", plan.environment).value_or("").string()
                                   : inputs.srun;
   plan.program = step.program;
@@ -152,13 +178,9 @@ LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method
   const std::string relay = fmt::format("--relay=fabric-diag-{}-{}", plan.job_id, ::getpid());
   commands.step.arguments = srun_words(plan, plan.nodes.size(), "none");
   append_words(commands.step.arguments, {installed_command(), "probe-relay", relay});
-  commands.launcher = Command{mpirun_words(plan, method.launcher), plan.environment};
+  commands.launcher = Command{mpirun_words(plan, method.launcher), mpirun_environment(plan)};
   append_words(commands.launcher->arguments, agent);
   commands.launcher->arguments.push_back(relay);
-  // The launcher's own srun must share the nodes, and the launcher needs the job's shape.
-  commands.launcher->environment["SLURM_OVERLAP"] = "1";
-  commands.launcher->environment["SLURM_TASKS_PER_NODE"] =
-      value_of(plan.environment, "SLURM_JOB_CPUS_PER_NODE");
   return commands;
 }
 

@@ -24,6 +24,7 @@ struct LaunchMethod {
 
 struct ProbePlan {
   std::string job_id;
+  std::vector<std::string> job_nodes;
   std::vector<std::string> nodes;
   int tasks = 0;  // dealt to the nodes in turn
   std::string srun;

@@ -35,7 +35,8 @@ class Agent {
       leads_node_ = first_number_of(environment_, {"SLURM_LOCALID"}) == 0;
       return;
     }
-    task_ = first_number_of(environment_, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"});
+    task_ =
+        first_number_of(environment_, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK"});
     leads_node_ =
         first_number_of(environment_, {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}) == 0;
     relay_ = join_relay(options.relay, environment_, orders_);
@@ -53,6 +54,7 @@ class Agent {
     request.environment = environment_;
     request.environment.erase("SLURM_JOB_NAME");  // here it is the name of the probe's step
     request.program = options_.program;
+    request.node_variables_checked = !options_.relay.empty();
     node_ = take_snapshot(request);
     send(Topic::Arrived, node_.name);
     if (leads_node_ && options_.job != AgentJob::PmixTest) {
