@@ -7,6 +7,8 @@ namespace fabric_diag {
 
 void declare_run(CommandLine& root);
 void declare_report(CommandLine& root);
+void declare_sweep(CommandLine& root);
+void declare_diff(CommandLine& root);
 void declare_bundle(CommandLine& root);
 void declare_reveal(CommandLine& root);
 void declare_explain(CommandLine& root);

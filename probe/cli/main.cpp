@@ -6,6 +6,8 @@ namespace {
 void declare_commands(CommandLine& root) {
   declare_run(root);
   declare_report(root);
+  declare_sweep(root);
+  declare_diff(root);
   declare_bundle(root);
   declare_reveal(root);
   declare_explain(root);
