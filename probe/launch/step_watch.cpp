@@ -149,7 +149,8 @@ void StepWatch::follow(const std::function<bool(double)>& step_ends) {
   const std::string here = value_of(environment_, "SLURMD_NODENAME");
   if (is_one_of(here, step_.nodes) && !is_one_of(here, expected_nodes_)) {
     SnapshotRequest request;
-    request.environment = environment_;
+    // As the daemons get it: mpirun turns options such as --map-by into variables.
+    request.environment = current_environment();
     record_node(folder_, step_, request);
     ++expected;
   }
