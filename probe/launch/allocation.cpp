@@ -38,10 +38,11 @@ PlannedRun plan_in_allocation(const AllocationOptions& options, const Config& co
   return {std::move(step), std::move(plan)};
 }
 
-std::string probe_in_allocation(PlannedRun planned, const JobFolder& folder) {
+std::string probe_in_allocation(PlannedRun planned, const JobFolder& folder,
+                                const Workload& workload) {
   StepInfo& step = planned.step;
   const Deadline budget = Deadline::in(0.95 * step.request.budget_seconds);
-  ProbeResult result = run_probe(planned.plan, step.config.expect, folder, budget);
+  ProbeResult result = run_probe(planned.plan, step.config.expect, folder, budget, workload);
   if (!planned.plan.obstacle.empty() && !planned.plan.srun.empty()) {
     result.run.nodes = survey_nodes(planned.plan, folder, budget);
     if (!result.run.nodes.empty()) {

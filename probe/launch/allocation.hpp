@@ -22,6 +22,7 @@ PlannedRun plan_in_allocation(const AllocationOptions& options, const Config& co
                               const Variables& environment);
 
 // Probes, and saves the evidence under the id that the probe's step got, which it returns.
-std::string probe_in_allocation(PlannedRun planned, const JobFolder& folder);
+std::string probe_in_allocation(PlannedRun planned, const JobFolder& folder,
+                                const Workload& workload = {});
 
 }  // namespace fabric_diag

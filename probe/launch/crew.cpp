@@ -18,7 +18,8 @@ Crew::Crew(const ProbePlan& plan, const LaunchMethod& method, AgentJob job, cons
       members_(plan.tasks) {
   for (std::size_t task = 0; task < members_.size(); ++task) {
     members_[task].record.task = static_cast<int>(task);
-    members_[task].record.host = plan.nodes[task % plan.nodes.size()];
+    members_[task].record.host =
+        plan.layout.empty() ? plan.nodes[task % plan.nodes.size()] : plan.layout[task];
   }
 }
 
@@ -151,8 +152,8 @@ std::vector<std::optional<Reply>> Crew::exchange(Order order, Deadline deadline)
   }
   session_.send(protocol_line(verb::kMeasure, order));
   // A rank gives up on its peer by itself, so one that takes longer than this is frozen.
-  const Deadline frozen =
-      Deadline::in(2 * order.patience_seconds + 1 + 1e-3 * static_cast<double>(members_.size()));
+  const Deadline frozen = Deadline::in(order.window_seconds + 2 * order.patience_seconds + 1 +
+                                       1e-3 * static_cast<double>(members_.size()));
   wait_until([&] { return awaited_.empty(); }, deadline.or_in(frozen.seconds_left()));
   if (frozen.passed()) {
     for (const int task : awaited_) members_[task].overdue = true;

@@ -68,21 +68,23 @@ std::string obstacle_to(const ProbePlan& plan) {
 }
 
 std::vector<std::string> srun_words(const ProbePlan& plan, std::size_t tasks,
-                                    const std::string& mpi_type) {
-  std::vector<std::string> words{plan.srun,
-                                 "--jobid=" + plan.job_id,
-                                 "--overlap",
-                                 "--quiet",
-                                 "--job-name=fabric-diag",
-                                 "--nodelist=" + fold_hosts(plan.nodes),
-                                 fmt::format("--nodes={}", plan.nodes.size()),
-                                 fmt::format("--ntasks={}", tasks),
-                                 "--distribution=cyclic",
-                                 "--overcommit",
-                                 "--mem=0",
-                                 "--cpu-bind=none",
-                                 "--kill-on-bad-exit=0",
-                                 "--wait=0"};
+                                    const std::string& mpi_type, const Path& layout = {}) {
+  std::vector<std::string> words{
+      plan.srun,
+      "--jobid=" + plan.job_id,
+      "--overlap",
+      "--quiet",
+      "--job-name=fabric-diag",
+      "--nodelist=" + (layout.empty() ? fold_hosts(plan.nodes) : layout.string()),
+      fmt::format("--ntasks={}", tasks),
+      layout.empty() ? "--distribution=cyclic" : "--distribution=arbitrary",
+      "--overcommit",
+      "--mem=0",
+      "--cpu-bind=none",
+      "--kill-on-bad-exit=0",
+      "--wait=0"};
+  // Newer releases refuse a node count beside an arbitrary layout.
+  if (layout.empty()) words.push_back(fmt::format("--nodes={}", plan.nodes.size()));
   if (!mpi_type.empty()) words.push_back("--mpi=" + mpi_type);
   return words;
 }
@@ -101,6 +103,11 @@ std::size_t slots_per_node(const ProbePlan& plan) {
 std::vector<std::string> mpirun_words(const ProbePlan& plan, const std::string& launcher) {
   const bool open_mpi = plan.mpi.family == MpiFamily::OpenMpi;
   std::vector<std::string> words{launcher, "-n", std::to_string(plan.tasks)};
+  if (!plan.layout_file.empty()) {
+    if (open_mpi) append_words(words, {"--map-by", "seq:OVERSUBSCRIBE", "--bind-to", "none"});
+    append_words(words, {open_mpi ? "--hostfile" : "-f", plan.layout_file});
+    return words;
+  }
   if (open_mpi) append_words(words, {"--map-by", "node", "--bind-to", "none"});
   if (!open_mpi) append_words(words, {"-ppn", "1"});
   // Only for part of a job: a launcher takes no folded list, and a word has a limited length.
@@ -155,10 +162,14 @@ ProbePlan plan_probe(StepInfo& step, const PlanInputs& inputs) {
   if (plan.prebuilt && !plan.build.command.empty()) {
     step.compile_command += "  # not needed: a prebuilt probe fits this library";
   }
-  const LaunchCommands commands = launch_commands(plan, plan.methods.front(), AgentJob::Probe);
-  step.launch_command = shell_line(commands.step.arguments);
-  if (commands.launcher) step.launch_command += " & " + shell_line(commands.launcher->arguments);
+  step.launch_command = launch_line(plan);
   return plan;
+}
+
+std::string launch_line(const ProbePlan& plan) {
+  const LaunchCommands commands = launch_commands(plan, plan.methods.front(), AgentJob::Probe);
+  return shell_line(commands.step.arguments) +
+         (commands.launcher ? " & " + shell_line(commands.launcher->arguments) : "");
 }
 
 LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method, AgentJob job) {
@@ -171,7 +182,7 @@ LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method
 
   LaunchCommands commands{{{}, plan.environment}, std::nullopt};
   if (method.launcher.empty()) {
-    commands.step.arguments = srun_words(plan, plan.tasks, method.mpi_type);
+    commands.step.arguments = srun_words(plan, plan.tasks, method.mpi_type, plan.layout_file);
     append_words(commands.step.arguments, agent);
     return commands;
   }

@@ -26,7 +26,9 @@ struct ProbePlan {
   std::string job_id;
   std::vector<std::string> job_nodes;
   std::vector<std::string> nodes;
-  int tasks = 0;  // dealt to the nodes in turn
+  int tasks = 0;                    // dealt to the nodes in turn
+  std::vector<std::string> layout;  // if not empty, each task's node instead
+  Path layout_file;                 // the same, one a line, for the launcher
   std::string srun;
   Variables environment;
   std::string program;  // the application, which names the MPI library
@@ -54,5 +56,7 @@ struct LaunchCommands {
 };
 
 LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method, AgentJob job);
+// The first method's commands, for a person to read.
+std::string launch_line(const ProbePlan& plan);
 
 }  // namespace fabric_diag

@@ -32,8 +32,9 @@ std::vector<Endpoint> placement_of(Crew& crew) {
 class Prober {
  public:
   Prober(const ProbePlan& plan, const Expectations& expect, const JobFolder& folder,
-         Deadline deadline)
+         Deadline deadline, const Workload& workload)
       : plan_(plan),
+        workload_(workload),
         expect_(expect),
         folder_(folder),
         end_(deadline),
@@ -77,6 +78,7 @@ class Prober {
       await_startup(*crew, work_end_.or_in((is_last ? 0.7 : 0.45) * work_end_.seconds_left()),
                     run_);
       run_.launched_like_application = method.like_application || singles_out_nodes(run_);
+      if (run_.outcome == ProbeOutcome::Measured && workload_) return sustain(*crew);
       if (run_.outcome == ProbeOutcome::Measured) return measure(std::move(crew), method);
 
       crew->await_tools(work_end_);
@@ -139,6 +141,16 @@ class Prober {
     }
   }
 
+  void sustain(Crew& crew) {
+    crew.await_tools(work_end_.or_in(2));
+    for (RankRecord& rank : run_.ranks) rank.end = RankEnd::Finished;
+    workload_(crew, placement_of(crew), progress_, run_);
+    const bool intact = record_losses(crew);
+    keep_evidence_of(crew);
+    end_ = Deadline::in(2 * teardown_seconds_);
+    dismiss(crew, intact && crew.usable());
+  }
+
   bool measure_with(Crew& crew, Campaign& campaign) {
     const double sampling_seconds = std::min(1.0, work_end_.seconds_left() / 10);
     const auto before = crew.sample_counters(work_end_.or_in(sampling_seconds));
@@ -174,6 +186,7 @@ class Prober {
   }
 
   const ProbePlan& plan_;
+  const Workload& workload_;
   const Expectations& expect_;
   const JobFolder& folder_;
   Deadline end_;
@@ -187,12 +200,14 @@ class Prober {
 }  // namespace
 
 ProbeResult run_probe(const ProbePlan& plan, const Expectations& expect, const JobFolder& folder,
-                      Deadline deadline) {
-  return Prober(plan, expect, folder, deadline).run();
+                      Deadline deadline, const Workload& workload) {
+  return Prober(plan, expect, folder, deadline, workload).run();
 }
 
 std::vector<NodeSnapshot> survey_nodes(ProbePlan plan, const JobFolder& folder, Deadline deadline) {
   plan.tasks = static_cast<int>(plan.nodes.size());
+  plan.layout.clear();
+  plan.layout_file.clear();
   const Deadline work_end = deadline.earlier_by(deadline.seconds_left() / 10);
   ProgressLine progress;
   progress.set("looking at " + counted(plan.nodes.size(), "node"));

@@ -31,6 +31,11 @@ struct Match {
   bool both_ways = true;
 };
 
+// Flood and Bounce are the exchanges of `stress`.
+enum class Exercise { Probe, Flood, Bounce };
+inline constexpr int kLargestStressBytes = 1 << 22;
+inline constexpr int kMessagesInFlight = 64;
+
 // One exchange for every rank that it names, all at once. Every rank replies, named or not.
 struct Order {
   int sequence = 0;
@@ -45,6 +50,9 @@ struct Order {
   int first_rank = 0;
   std::vector<int> skip;
   std::vector<Match> matches;
+  Exercise exercise = Exercise::Probe;
+  int message_bytes = 0;  // for `stress`
+  int group = 0;          // if not 0, the slots are paired in groups of this size, not by `round`
 };
 
 enum class Progress { NoContact, SmallMessages, Complete };
@@ -68,8 +76,9 @@ inline Match match_of(const Order& order, int rank) {
     if (match.sender == rank || match.receiver == rank) return match;
   }
   const int slot = rank - order.first_rank;
-  const int other =
-      slot >= 0 && slot < order.slots ? partner_in_round(slot, order.round, order.slots) : -1;
+  if (slot < 0 || slot >= order.slots) return {-1, -1};
+  const int other = order.group > 0 ? partner_in_group(slot, order.group, order.slots)
+                                    : partner_in_round(slot, order.round, order.slots);
   const int peer = order.first_rank + other;
   const auto skipped = [&](int one) { return one == rank || one == peer; };
   if (other < 0 || std::any_of(order.skip.begin(), order.skip.end(), skipped)) return {-1, -1};
@@ -77,6 +86,8 @@ inline Match match_of(const Order& order, int rank) {
 }
 
 inline std::ostream& operator<<(std::ostream& out, const Order& order) {
+  out << static_cast<int>(order.exercise) << ' ' << order.message_bytes << ' ' << order.group
+      << ' ';
   out << order.sequence << ' ' << order.ping_seconds << ' ' << order.window_seconds << ' '
       << order.patience_seconds << ' ' << order.expected_MBps << ' ' << order.round << ' '
       << order.slots << ' ' << order.first_rank << ' ' << order.skip.size();
@@ -88,6 +99,9 @@ inline std::ostream& operator<<(std::ostream& out, const Order& order) {
 }
 
 inline std::istream& operator>>(std::istream& in, Order& order) {
+  int exercise = 0;
+  in >> exercise >> order.message_bytes >> order.group;
+  order.exercise = static_cast<Exercise>(exercise);
   std::size_t skipped = 0;
   in >> order.sequence >> order.ping_seconds >> order.window_seconds >> order.patience_seconds >>
       order.expected_MBps >> order.round >> order.slots >> order.first_rank >> skipped;

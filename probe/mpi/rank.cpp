@@ -11,6 +11,7 @@
 #include "latency.hpp"
 #include "preemption.hpp"
 #include "stream.hpp"
+#include "stress.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -52,8 +53,12 @@ Reply exchange(const Order& order, int rank, Streamer& streamer) {
   };
   try {
     shake_hands(link);
-    one_way(sends_first);
-    if (match.both_ways) one_way(!sends_first);
+    if (order.exercise == Exercise::Probe) {
+      one_way(sends_first);
+      if (match.both_ways) one_way(!sends_first);
+    } else {
+      stress(link, order, sends_first, reply);
+    }
     reply.progress = Progress::Complete;
   } catch (const NoAnswer&) {
     // The reply says how far it got.

@@ -15,4 +15,10 @@ constexpr int partner_in_round(int slot, int round, int slots) {
   return (2 * round - slot + circle) % circle;
 }
 
+// Consecutive slots form groups, and a group's first half meets its second, place by place.
+constexpr int partner_in_group(int slot, int group, int slots) {
+  const int partner = slot % group < group / 2 ? slot + group / 2 : slot - group / 2;
+  return partner < slots ? partner : -1;
+}
+
 }  // namespace fabric_diag
