@@ -57,7 +57,9 @@ Reply exchange(const Order& order, int rank, Streamer& streamer) {
       one_way(sends_first);
       if (match.both_ways) one_way(!sends_first);
     } else {
+      const PreemptionWatch load;
       stress(link, order, sends_first, reply);
+      reply.stream_preempted = load.share();
     }
     reply.progress = Progress::Complete;
   } catch (const NoAnswer&) {

@@ -1,0 +1,187 @@
+#include "launch/stress/stress.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "launch/crew.hpp"
+#include "launch/interruption.hpp"
+#include "launch/step_report.hpp"
+#include "launch/step_watch.hpp"
+#include "launch/stress/layout.hpp"
+#include "launch/stress/stress_run.hpp"
+#include "support/programs.hpp"
+#include "support/ranges.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// "" where Slurm knows no topology or cannot be asked.
+std::string slurm_topology(const Variables& environment) {
+  constexpr std::size_t kMostTopologyBytes = 16 << 20;
+  const auto scontrol = find_program("scontrol", environment);
+  if (!scontrol) return "";
+  const Captured shown =
+      capture({{*scontrol, "show", "topology"}, environment}, Deadline::in(10), kMostTopologyBytes);
+  return shown.success() ? shown.output : "";
+}
+
+Layout choose_layout(const StressRequest& request, const ProbePlan& plan) {
+  if (!request.host_file.empty()) return read_host_file(request.host_file, plan.nodes);
+  const std::string topology = slurm_topology(plan.environment);
+  const Leaves leaves = leaves_in(topology, plan.nodes);
+  if (request.pairing == Pairing::InOrder) return in_topology_order(leaves);
+  if (!contains(topology, "Nodes=")) {
+    throw std::runtime_error(
+        "`scontrol show topology` names no switches; give the nodes' order with --hostfile");
+  }
+  const bool within = request.pairing == Pairing::WithinLeaves;
+  Layout layout = within ? paired_within(leaves) : paired_across(leaves);
+  if (layout.empty()) {
+    throw std::runtime_error(within ? "no two of this allocation's nodes share a leaf switch"
+                                    : "all of this allocation's nodes are on one leaf switch");
+  }
+  return layout;
+}
+
+// Nodes of the allocation, or of the host file, that will carry no load.
+std::vector<std::string> idle_nodes(const StressRequest& request, const Layout& layout,
+                                    const std::vector<std::string>& allocation) {
+  const std::vector<std::string>& meant = request.host_file.empty() ? allocation : layout;
+  std::set<std::string> idle(meant.begin(), meant.end());
+  const int ranks = static_cast<int>(layout.size());
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (request.settings.exercise != Exercise::Flood ||
+        partner_in_group(rank, request.settings.group, ranks) >= 0) {
+      idle.erase(layout[rank]);
+    }
+  }
+  return {idle.begin(), idle.end()};
+}
+
+void require_a_pair(const StressSettings& settings, const Layout& layout) {
+  const std::size_t needed = (settings.exercise == Exercise::Flood ? settings.group / 2 : 1) + 1;
+  if (layout.size() >= needed) return;
+  throw std::runtime_error(fmt::format(
+      "the first pair needs {} ranks, and there {} only {}; a --hostfile may repeat a host", needed,
+      layout.size() == 1 ? "is" : "are", layout.size()));
+}
+
+void impose_layout(const Layout& layout, const Path& file, PlannedRun& planned) {
+  write_atomically(file, join(layout, "\n") + "\n", 0600);
+  const std::set<std::string> used(layout.begin(), layout.end());
+  std::vector<std::string>& nodes = planned.plan.nodes;
+  nodes.erase(std::remove_if(nodes.begin(), nodes.end(),
+                             [&](const std::string& node) { return used.count(node) == 0; }),
+              nodes.end());
+  planned.plan.layout_file = file;
+  planned.plan.layout = layout;
+  planned.step.nodes = nodes;
+  planned.step.tasks = planned.plan.tasks = static_cast<int>(layout.size());
+  planned.step.launch_command = launch_line(planned.plan);
+}
+
+void require_layout(const std::vector<Endpoint>& placement, const Layout& layout) {
+  for (const Endpoint& endpoint : placement) {
+    if (endpoint.host == layout.at(endpoint.rank)) continue;
+    throw std::runtime_error(fmt::format("the launcher put rank {} on {}, not on {}", endpoint.rank,
+                                         endpoint.host, layout[endpoint.rank]));
+  }
+}
+
+// A reader that has gone, as `head` does, ends the run as Ctrl-C would.
+void print_results(const std::string& text) {
+  if (text.empty()) return;
+  const bool shares_progress_line = ::isatty(STDOUT_FILENO) == 1;
+  if (!write_all(STDOUT_FILENO, (shares_progress_line ? "\r\033[K" : "") + text)) {
+    std::raise(SIGINT);
+  }
+}
+
+struct StressEnding {
+  bool filled_links = false;
+  bool is_cut_short = false;
+};
+
+StressEnding load_crew(const StressRequest& request, const Expectations& expect, Crew& crew,
+                       const std::vector<Endpoint>& placement, ProgressLine& progress,
+                       ProbeRun& run) {
+  constexpr double kSamplingSeconds = 2;
+  const auto before = crew.sample_counters(Deadline::in(kSamplingSeconds));
+  // After Ctrl-C the nodes cannot be asked, so their counters are read after every pass.
+  const auto sample_traffic = [&](const StressRun::Payloads& payloads) {
+    const auto after = crew.sample_counters(Deadline::in(kSamplingSeconds));
+    if (!crew.usable()) return;
+    run.traffic.clear();
+    for (const auto& [host, payload] : payloads) {
+      if (before.count(host) == 0 || after.count(host) == 0) continue;
+      run.traffic.push_back(
+          {host, payload, crew.idle_counters().at(host), before.at(host), after.at(host)});
+    }
+  };
+  StressRun stress(crew, placement, request.settings, expect,
+                   {print_results, [&](std::string activity) { progress.set(std::move(activity)); },
+                    sample_traffic});
+  stress.run();
+  run.timings = stress.table();
+  run.same_node = stress.same_node();
+  // Ctrl-C is the usual end of a run without a limit.
+  if (!crew.usable() && !interrupted()) run.problem = "its step ended early";
+  if (interrupted() && (stress.is_undecided() || run.timings.pairs.empty())) {
+    run.problem = "it was interrupted before it could measure and retest every pair";
+  }
+  return {stress.filled_links(), !run.problem.empty()};
+}
+
+bool blames_partners(const Finding& finding) {
+  return finding.id == FindingId::SlowPair || finding.id == FindingId::SlowSwitch ||
+         finding.id == FindingId::UnreachablePair;
+}
+
+}  // namespace
+
+Verdict stress_allocation(const StressRequest& request, const Config& config) {
+  PlannedRun planned = plan_in_allocation(request.launch, config, current_environment());
+  const Layout layout = choose_layout(request, planned.plan);
+  require_a_pair(request.settings, layout);
+  if (const auto idle = idle_nodes(request, layout, planned.plan.nodes); !idle.empty()) {
+    tell_user(
+        fmt::format("fabric-diag: without a partner, and so not tested: {}\n", fold_hosts(idle)));
+  }
+
+  catch_interruptions();
+  const JobFolder folder = JobFolder::create(reports_parent(planned.step), planned.step.job);
+  impose_layout(layout,
+                folder.private_folder() / fmt::format("hosts-{}", digest(join(layout, ","))),
+                planned);
+  StressEnding ending;
+  const std::string step = probe_in_allocation(
+      planned, folder,
+      [&](Crew& crew, const std::vector<Endpoint>& placement, ProgressLine& progress,
+          ProbeRun& run) {
+        require_layout(placement, layout);
+        ending = load_crew(request, config.expect, crew, placement, progress, run);
+      });
+
+  Evidence evidence = folder.load_evidence(step);
+  if (!ending.filled_links) {
+    evidence.step.config.expect.bandwidth_MBps.reset();
+    evidence.step.config.silence.push_back(FindingId::SlowFabric);
+    folder.save_step(evidence.step);
+  }
+  Report report = judge(std::move(evidence));
+  Diagnosis& diagnosis = report.diagnosis;
+  if (ending.is_cut_short && diagnosis.verdict == Verdict::Ok)
+    diagnosis.verdict = Verdict::Incomplete;
+  publish(folder, report);
+  announce(folder, report);
+  if (request.settings.exercise == Exercise::Flood &&
+      std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(), blames_partners)) {
+    tell_user(
+        "  the pairs were fixed, so either end may be at fault: `fabric-diag run` tells which\n");
+  }
+  return diagnosis.verdict;
+}
+
+}  // namespace fabric_diag
