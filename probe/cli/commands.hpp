@@ -9,6 +9,8 @@ void declare_run(CommandLine& root);
 void declare_report(CommandLine& root);
 void declare_sweep(CommandLine& root);
 void declare_diff(CommandLine& root);
+void declare_analyze(CommandLine& root);
+void declare_stress(CommandLine& root);
 void declare_bundle(CommandLine& root);
 void declare_reveal(CommandLine& root);
 void declare_explain(CommandLine& root);

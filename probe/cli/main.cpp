@@ -8,6 +8,8 @@ void declare_commands(CommandLine& root) {
   declare_report(root);
   declare_sweep(root);
   declare_diff(root);
+  declare_analyze(root);
+  declare_stress(root);
   declare_bundle(root);
   declare_reveal(root);
   declare_explain(root);

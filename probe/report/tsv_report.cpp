@@ -33,6 +33,18 @@ void append_cell(std::string& row, std::string_view cell) {
   row += cell;
 }
 
+// Endpoints that no row names.
+std::string unmeasured_lines(const TimingTable& table) {
+  std::vector<bool> is_named(table.endpoints.size());
+  for (const PairTiming& pair : table.pairs) is_named[pair.src] = is_named[pair.dst] = true;
+  std::string lines;
+  for (std::size_t i = 0; i < is_named.size(); ++i) {
+    const Endpoint& end = table.endpoints[i];
+    if (!is_named[i]) lines += fmt::format("# unmeasured: {} {}\n", end.rank, text_cell(end.host));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string render_tsv(const Report& report) {
@@ -45,13 +57,13 @@ std::string render_tsv(const Report& report) {
                      text_cell(join(endpoint.switches, ".")), text_cell(endpoint.kind)});
   }
 
-  std::string text =
-      fmt::format("# fabric-diag " FABRIC_DIAG_VERSION
-                  " pair timings. MB is 10^6 bytes. Latency is half a round trip.\n"
-                  "# pairs_total: {}\n{}"
-                  "src_rank\tsrc_host\tdst_rank\tdst_host\tlatency_us\tbandwidth_MBps\tstatus\t"
-                  "retests\tworst_retest_MBps\tsrc_switch\tdst_switch\tsrc_kind\tdst_kind\n",
-                  table.pairs_total, table.screened ? "# screened: yes\n" : "");
+  std::string text = fmt::format(
+      "# fabric-diag " FABRIC_DIAG_VERSION
+      " pair timings. MB is 10^6 bytes. Latency is half a round trip.\n"
+      "# pairs_total: {}\n{}{}"
+      "src_rank\tsrc_host\tdst_rank\tdst_host\tlatency_us\tbandwidth_MBps\tstatus\t"
+      "retests\tworst_retest_MBps\tsrc_switch\tdst_switch\tsrc_kind\tdst_kind\n",
+      table.pairs_total, table.screened ? "# screened: yes\n" : "", unmeasured_lines(table));
   for (const PairTiming& pair : table.pairs) {
     const EndpointCells& src = cells.at(pair.src);
     const EndpointCells& dst = cells.at(pair.dst);

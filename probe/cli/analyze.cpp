@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "launch/step_report.hpp"
+#include "report/render.hpp"
+#include "store/tables/table_file.hpp"
+
+namespace fabric_diag {
+namespace {
+
+struct AnalyzeOptions {
+  std::string file;
+  bool json = false;
+  bool html = false;
+};
+
+int analyze_table(const AnalyzeOptions& options, const std::string& config_file) {
+  if (options.json && options.html) throw std::runtime_error("choose either --json or --html");
+  Evidence evidence;
+  evidence.step.kind = StepKind::Table;
+  evidence.step.request.mode = Mode::Probe;
+  evidence.step.config = load_checked_config(config_file);
+  ProbeRun& run = evidence.probe.emplace();
+  run.outcome = ProbeOutcome::Measured;
+  run.timings = load_timing_table(options.file == "-" ? "/dev/stdin" : options.file);
+  const Report report = judge(std::move(evidence));
+  const auto render = options.json ? render_json : (options.html ? render_html : render_text);
+  fmt::print("{}", render(report));
+  return exit_code(report.diagnosis.verdict);
+}
+
+}  // namespace
+
+void declare_analyze(CommandLine& root) {
+  const auto options = std::make_shared<AnalyzeOptions>();
+  CommandLine command = root.subcommand("analyze", "Judge a saved table of pair timings");
+  command.flag("--json", options->json, "Print the report as JSON");
+  command.flag("--html", options->html, "Print the report as a page with heat maps");
+  command.required("FILE", options->file,
+                   "The probe's TSV, the output of mpiGraph or of mpi_latencystress -c, or a "
+                   "src,dst,latency,bandwidth table; - for standard input");
+  command.on_run([options](const std::string& config) { return analyze_table(*options, config); });
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,45 @@
+// The lines of a text file that a person saved, read a block at a time: it may be huge, or a pipe.
+#pragma once
+
+#include <iconv.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/files.hpp"
+
+namespace fabric_diag {
+
+// Lines end in LF, CRLF or CR. The text is UTF-8, or what its byte-order mark says.
+class LineReader {
+ public:
+  explicit LineReader(const Path& path);
+
+  // The lines of the first few hundred kilobytes. Valid until next(), which gives them too.
+  std::vector<std::string_view> opening() const;
+  // Valid until the next call. Empty at the end of the file.
+  std::optional<std::string_view> next();
+
+  // Throws "FILE:LINE: cause", for the line that next() gave last.
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+ private:
+  void read_block();
+  std::string read_bytes();
+  std::string from_utf16(std::string bytes);
+
+  Path path_;
+  Descriptor file_;
+  std::unique_ptr<void, int (*)(iconv_t)> utf16_{nullptr, ::iconv_close};
+  std::string split_character_;
+  std::string text_;
+  std::string_view unread_;
+  std::size_t line_number_ = 0;
+  bool started_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace fabric_diag

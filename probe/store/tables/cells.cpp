@@ -1,0 +1,155 @@
+#include "store/tables/cells.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+
+bool is_padding(char c) { return static_cast<unsigned char>(c) <= ' '; }
+
+std::string_view unpadded(std::string_view cell) {
+  while (!cell.empty() && is_padding(cell.front())) cell.remove_prefix(1);
+  while (!cell.empty() && is_padding(cell.back())) cell.remove_suffix(1);
+  return cell;
+}
+
+// The decimal mark, if the number can be read in only one way; else 0.
+char evident_decimal_mark(std::string_view cell) {
+  const std::size_t last = cell.find_last_of(".,");
+  if (last == std::string_view::npos || !looks_like_number(cell) || cell.find(cell[last]) != last) {
+    return 0;
+  }
+  const bool could_be_thousands =
+      cell.size() - last == 4 && last >= 1 && last <= 3 && cell[0] != '0' &&
+      cell.find_first_not_of(kDigits, last + 1) == std::string_view::npos;
+  return could_be_thousands ? '\0' : cell[last];
+}
+
+// As C writes it. Empty if marks between thousands are not followed by three digits each.
+std::string plain_number(std::string_view cell, char decimal_mark) {
+  const std::vector<std::string_view> thousands{
+      decimal_mark == '.' ? "," : ".", " ", "'", "\u00a0", "\u202f", "\u2019"};
+  std::string plain;
+  while (!cell.empty()) {
+    const auto mark = std::find_if(thousands.begin(), thousands.end(),
+                                   [&](std::string_view one) { return starts_with(cell, one); });
+    if (mark == thousands.end()) {
+      plain += cell.front() == decimal_mark ? '.' : cell.front();
+      cell.remove_prefix(1);
+      continue;
+    }
+    cell.remove_prefix(mark->size());
+    const std::size_t digits = std::min(cell.size(), cell.find_first_not_of(kDigits));
+    if (digits != 3 || plain.empty() || plain == "0" || contains(plain, ".")) return "";
+  }
+  return plain;
+}
+
+}  // namespace
+
+std::string_view CellSplitter::take_quoted(std::string_view& line) {
+  const std::size_t start = unquoted_.size();
+  for (line.remove_prefix(1); !line.empty(); line.remove_prefix(1)) {
+    if (line.front() == '"') {
+      line.remove_prefix(1);
+      if (!starts_with(line, "\"")) break;
+    }
+    unquoted_ += line.front();
+  }
+  return std::string_view(unquoted_).substr(start);
+}
+
+const Cells& CellSplitter::split(std::string_view line) {
+  cells_.clear();
+  unquoted_.clear();
+  if (unquoted_.capacity() < line.size()) unquoted_.reserve(line.size());  // cells point into it
+  const bool by_blanks = separator_ == ' ';
+  while (!line.empty()) {
+    while (!line.empty() && (line.front() == ' ' || (by_blanks && line.front() == '\t'))) {
+      line.remove_prefix(1);
+    }
+    const bool is_quoted = !line.empty() && line.front() == '"';
+    const std::string_view quoted = is_quoted ? take_quoted(line) : std::string_view();
+    const std::size_t end =
+        std::min(line.size(), by_blanks ? line.find_first_of(" \t") : line.find(separator_));
+    cells_.push_back(unpadded(is_quoted ? quoted : std::string_view(line.data(), end)));
+    line.remove_prefix(std::min(line.size(), end + 1));
+  }
+  while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
+  return cells_;
+}
+
+std::string_view text_in(std::string_view cell) {
+  const bool is_guarded =
+      cell.size() > 1 && cell[0] == '\'' && contains("=+-@\"", cell.substr(1, 1));
+  return is_guarded ? cell.substr(1) : cell;
+}
+
+std::string cited(std::string_view cell) {
+  constexpr std::size_t kLongestCitation = 60;
+  std::string shown;
+  for (const char c : cell.substr(0, kLongestCitation)) {
+    const auto byte = static_cast<unsigned char>(c);
+    shown += byte < ' ' || byte > '~' ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return "'" + shown + (cell.size() > kLongestCitation ? "...'" : "'");
+}
+
+bool looks_like_number(std::string_view cell) {
+  return cell.find_first_of(kDigits) <= 1 &&
+         cell.find_first_not_of("0123456789.,eE+- '\u00a0\u202f\u2019") == std::string_view::npos &&
+         cell[0] != 'e' && cell[0] != 'E';
+}
+
+NumberStyle::NumberStyle(const std::vector<std::string_view>& lines, char separator)
+    : separator_(separator) {
+  CellSplitter splitter(separator);
+  int commas_ahead = 0;
+  for (const std::string_view line : lines) {
+    for (const std::string_view cell : splitter.split(line)) {
+      const char mark = evident_decimal_mark(cell);
+      if (mark != 0) commas_ahead += mark == ',' ? 1 : -1;
+    }
+  }
+  is_certain_ = commas_ahead != 0;
+  if (commas_ahead > 0) decimal_mark_ = ',';
+}
+
+std::optional<float> NumberStyle::read(std::string_view cell, std::string_view what) const {
+  if (cell.empty()) return std::nullopt;
+  // Semicolons come from where a point marks thousands.
+  const bool is_doubtful =
+      !is_certain_ && cell.find_first_of(separator_ == ';' ? ".," : ",") != std::string_view::npos;
+  float value = 0;
+  const auto is_read_from = [&value](std::string_view text) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc() && end == text.data() + text.size() && std::isfinite(value);
+  };
+  if (is_doubtful && looks_like_number(cell) && evident_decimal_mark(cell) == 0) {
+    throw BadLine(
+        fmt::format("the {} {} may be a fraction or thousands; save the table with "
+                    "decimal points, commas between cells and no thousands marks",
+                    what, cited(cell)));
+  }
+  if ((decimal_mark_ == '.' && is_read_from(cell)) ||
+      is_read_from(plain_number(cell, decimal_mark_))) {
+    if (value < 0) throw BadLine(fmt::format("the {} {} is negative", what, cited(cell)));
+    return value;
+  }
+  if (is_one_of(to_lower(cell), {"-", "na", "n/a", "#n/a", "nan", "null"})) return std::nullopt;
+  throw BadLine(fmt::format("the {} {} is not a number{}", what, cited(cell),
+                            !looks_like_number(cell) ? ""
+                            : decimal_mark_ == '.'
+                                ? " with a decimal point, as the table's others are"
+                                : " with a decimal comma, as the table's others are"));
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,14 @@
+// The output of LLNL's mpiGraph.
+#pragma once
+
+#include "model/timings.hpp"
+#include "store/line_reader.hpp"
+
+namespace fabric_diag {
+
+// The separator of its matrices; empty if these lines do not open such a file.
+std::optional<char> mpigraph_separator(const std::vector<std::string_view>& opening);
+
+TimingTable read_mpigraph(LineReader& lines, char separator);
+
+}  // namespace fabric_diag

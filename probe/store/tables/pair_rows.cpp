@@ -1,0 +1,218 @@
+#include "store/tables/pair_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "store/tables/columns.hpp"
+#include "store/tables/table_builder.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+struct RowLayout {
+  char separator = ',';
+  Columns columns;
+  bool is_named = false;
+};
+
+// A header need not come first: parallel programs print theirs at any point.
+std::optional<RowLayout> layout_of(const std::vector<std::string_view>& opening) {
+  for (const bool is_named : {true, false}) {
+    for (const char separator : kSeparators) {
+      CellSplitter splitter(separator);
+      for (const std::string_view line : opening) {
+        if (line.find(separator) == std::string_view::npos) continue;
+        const Cells& cells = splitter.split(line);
+        const auto columns = is_named ? columns_named_by(cells) : columns_shown_by(cells);
+        if (columns) return RowLayout{separator, *columns, is_named};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_unknown_layout(LineReader& lines) {
+  while (const auto line = lines.next()) {
+    if (trim(*line).empty() || starts_with(trim(*line), "#")) continue;
+    throw BadLine(fmt::format(
+        "{} is neither a header such as src,dst,latency,bandwidth nor a row of a known table, and "
+        "neither follows; name the columns of the sender, the receiver and what was measured",
+        cited(*line)));
+  }
+  throw BadLine("the file is empty");
+}
+
+// Empty for a pair that was not tried.
+std::optional<PairStatus> status_named(std::string_view cell) {
+  if (cell == "ok" || cell.empty()) return PairStatus::Ok;
+  const std::string word = to_lower(cell);
+  if (const auto status = enum_named<PairStatus>(word)) return status;
+  if (is_one_of(word, {"pass", "passed", "success"})) return PairStatus::Ok;
+  if (is_one_of(word, {"timeout", "fail", "failed", "error"})) return PairStatus::Unreachable;
+  if (is_one_of(word, {"skipped", "untested", "unmeasured"})) return std::nullopt;
+  throw BadLine("the status " + cited(cell) +
+                " is not one of ok, unreachable, stalled, corrupt and skipped");
+}
+
+int whole_number(std::string_view cell, std::string_view what, int most) {
+  std::optional<double> number = parse_unsigned(cell);
+  if (!number) number = parse_number(cell);  // 3.0, from a data frame
+  if (!number || *number < 0 || *number > most || *number != static_cast<int>(*number)) {
+    throw BadLine(fmt::format("the {} {} is not a whole number", what, cited(cell)));
+  }
+  return static_cast<int>(*number);
+}
+
+class RowReader {
+ public:
+  RowReader(const RowLayout& layout, const std::vector<std::string_view>& opening)
+      : splitter_(layout.separator),
+        numbers_(opening, layout.separator),
+        columns_(layout.columns),
+        is_named_(layout.is_named) {}
+
+  void read(std::string_view line) {
+    const Cells& cells = splitter_.split(line);
+    if (cells.empty()) return;
+    const std::string_view first = *std::find_if(cells.begin(), cells.end(),
+                                                 [](std::string_view one) { return !one.empty(); });
+    const bool is_comment = first[0] == '#' && (first != cell_at(cells, columns_.latency) &&
+                                                first != cell_at(cells, columns_.bandwidth));
+    if (!is_comment && is_row(cells)) return read_row(cells);
+    if (const auto named = columns_named_by(cells)) return read_header(*named);
+    if (is_comment || starts_with(first, "# ")) return read_comment(line);
+    if (!has_rows_ && (take_units(cells, columns_) || !has_header_)) return;  // or it is a title
+    if (!is_remark(line, cells, first)) read_row(cells);
+  }
+
+  TimingTable finish() && {
+    if (!has_rows_) throw BadLine("the table has no rows");
+    // Only our own table times each direction's round trips apart.
+    TimingTable table = std::move(table_).finish(!has_bandwidth_ && columns_.status < 0);
+    if (pairs_total_ > 0) table.pairs_total = pairs_total_;
+    table.screened = screened_;
+    for (PairTiming& pair : table.pairs) {
+      if (!has_bandwidth_ && columns_.status < 0 && pair.latency_us > 0) {
+        pair.status = PairStatus::Ok;
+      }
+    }
+    return table;
+  }
+
+ private:
+  bool is_row(const Cells& cells) const {
+    const auto has_number = [&](int column) {
+      const std::string_view cell = cell_at(cells, column);
+      return !cell.empty() && cell[0] >= '0' && cell[0] <= '9';
+    };
+    return !cell_at(cells, columns_.ends[0].name()).empty() &&
+           !cell_at(cells, columns_.ends[1].name()).empty() &&
+           (has_number(columns_.latency) || has_number(columns_.bandwidth) ||
+            has_number(columns_.ends[0].rank));
+  }
+
+  // A spreadsheet's totals, or a program's words among its rows. A row with other separators is
+  // neither.
+  static bool is_remark(std::string_view line, const Cells& cells, std::string_view first) {
+    if (is_one_of(to_lower(first), {"total", "totals", "sum", "average", "mean"})) return true;
+    if (first.data() != cells.back().data()) return false;
+    return std::none_of(kSeparators.begin(), kSeparators.end(), [&](char separator) {
+      return columns_shown_by(CellSplitter(separator).split(line)).has_value();
+    });
+  }
+
+  void read_header(const Columns& named) {
+    if (!named.problem.empty()) throw BadLine(named.problem);
+    if (!is_named_ && has_rows_ && !named.reads_like(columns_)) {
+      throw BadLine(
+          "this header changes the meaning of the many rows above it; move it to the top");
+    }
+    columns_ = named;
+    has_header_ = is_named_ = true;
+  }
+
+  void read_comment(std::string_view line) {
+    const std::vector<std::string> words = split(line, "#: \t,;\"");
+    if (words.size() < 2) return;
+    const std::string key = to_lower(words[0]);
+    if (key == "screened") screened_ = to_lower(words[1]) == "yes";
+    if (key == "pairs_total") pairs_total_ = parse_unsigned(words[1]).value_or(0);
+    if (key == "unmeasured" && words.size() == 3) {
+      table_.endpoint(words[2], whole_number(words[1], "rank", INT_MAX));
+    }
+  }
+
+  std::uint32_t endpoint_in(const Cells& cells, const EndColumns& end) {
+    const std::string_view name = text_in(cell_at(cells, end.name()));
+    if (name.empty()) {
+      throw BadLine(&end == columns_.ends.data() ? "the sender is missing"
+                                                 : "the receiver is missing");
+    }
+    const int rank = end.rank < 0 ? TableBuilder::kNoRank
+                                  : whole_number(cell_at(cells, end.rank), "rank", INT_MAX);
+    return table_.endpoint(name, rank, text_in(cell_at(cells, end.switches)),
+                           text_in(cell_at(cells, end.kind)));
+  }
+
+  void read_row(const Cells& cells) {
+    const int needed =
+        std::max({columns_.ends[0].name(), columns_.ends[1].name(), columns_.status});
+    if (cells.size() > columns_.count || static_cast<int>(cells.size()) <= needed) {
+      throw BadLine(fmt::format("this row has {}, and the table has {}",
+                                counted(cells.size(), "cell"), counted(columns_.count, "column")));
+    }
+    has_rows_ = true;
+    PairTiming pair{endpoint_in(cells, columns_.ends[0]), endpoint_in(cells, columns_.ends[1])};
+    const auto latency = numbers_.read(cell_at(cells, columns_.latency), "latency");
+    const auto bandwidth = numbers_.read(cell_at(cells, columns_.bandwidth), "bandwidth");
+    const auto status = status_named(cell_at(cells, columns_.status));
+    if (!status || (status == PairStatus::Ok && !latency && !bandwidth)) return;
+    pair.status = *status;
+    pair.latency_us = static_cast<float>(latency.value_or(0) * columns_.us_per_unit);
+    pair.bandwidth_MBps = static_cast<float>(bandwidth.value_or(0) * columns_.MBps_per_unit);
+    has_bandwidth_ = has_bandwidth_ || pair.bandwidth_MBps > 0;
+    // Without a status, a zero is how a table says that nothing arrived.
+    if (columns_.status < 0 && bandwidth.value_or(pair.latency_us) == 0) {
+      pair.status = pair.latency_us > 0 ? PairStatus::Stalled : PairStatus::Unreachable;
+    }
+    read_retests(cells, pair);
+    table_.add(pair);
+  }
+
+  void read_retests(const Cells& cells, PairTiming& pair) {
+    const std::string_view retests = cell_at(cells, columns_.retests);
+    if (retests.empty() || retests == "0") return;
+    pair.retests = whole_number(retests, "count of retests", UINT8_MAX);
+    pair.worst_retest_MBps =
+        numbers_.read(cell_at(cells, columns_.worst_retest), "worst retest").value_or(0);
+    // This tells even if the comment that says so was deleted.
+    screened_ = screened_ || pair.retests > 0;
+  }
+
+  CellSplitter splitter_;
+  NumberStyle numbers_;
+  Columns columns_;
+  TableBuilder table_;
+  bool is_named_;
+  bool has_header_ = false;
+  bool has_rows_ = false;
+  bool has_bandwidth_ = false;
+  bool screened_ = false;
+  std::uint64_t pairs_total_ = 0;
+};
+
+}  // namespace
+
+TimingTable read_pair_rows(LineReader& lines) {
+  const std::vector<std::string_view> opening = lines.opening();
+  const auto layout = layout_of(opening);
+  if (!layout) refuse_unknown_layout(lines);
+  RowReader reader(*layout, opening);
+  while (const auto line = lines.next()) reader.read(*line);
+  return std::move(reader).finish();
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,11 @@
+// Tables with a row for each pair: ours, mpi_latencystress's and plain ones.
+#pragma once
+
+#include "model/timings.hpp"
+#include "store/line_reader.hpp"
+
+namespace fabric_diag {
+
+TimingTable read_pair_rows(LineReader& lines);
+
+}  // namespace fabric_diag

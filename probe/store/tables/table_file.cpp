@@ -1,0 +1,21 @@
+#include "store/tables/table_file.hpp"
+
+#include "store/tables/cells.hpp"
+#include "store/tables/mpigraph.hpp"
+#include "store/tables/pair_rows.hpp"
+
+namespace fabric_diag {
+
+TimingTable load_timing_table(const Path& file) {
+  LineReader lines(file);
+  try {
+    const auto separator = mpigraph_separator(lines.opening());
+    TimingTable table = separator ? read_mpigraph(lines, *separator) : read_pair_rows(lines);
+    if (table.pairs.empty()) throw BadLine("the table ends without one measured pair of nodes");
+    return table;
+  } catch (const BadLine& bad) {
+    lines.refuse(bad.what());
+  }
+}
+
+}  // namespace fabric_diag
