@@ -47,11 +47,13 @@ endfunction()
 
 place_data(examples etc/examples/mpi-fabric-diagnostics.sbatch)
 add_subdirectory(probe)
+add_subdirectory(prolog)
 if(FABRIC_DIAG_PLUGIN)
   add_subdirectory(spank)
 endif()
 place_data(. etc/signatures.yaml docs/findings.md)
 place_data(. etc/report.schema.json)
+place_data(. etc/config.yaml)
 
 if(FABRIC_DIAG_TESTS)
   find_package(GTest)

@@ -47,7 +47,7 @@ add_dependencies(report fabric-diag-archiver)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fabric-diag ${cli_sources})
-target_link_libraries(fabric-diag PRIVATE launch CLI11::CLI11)
+target_link_libraries(fabric-diag PRIVATE launch prolog CLI11::CLI11)
 place_target(fabric-diag bin)
 
 # The command runs under the user's LD_LIBRARY_PATH, which often holds another libstdc++ or hwloc.

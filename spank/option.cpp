@@ -8,12 +8,14 @@ namespace fabric_diag {
 namespace {
 
 std::optional<Option> current_option;
+bool said_off = false;
 
 // An inherited value comes first and the command line's last, so the last one counts.
 int take_option(int /*id*/, const char* text, int remote) {
   try {
     current_option = Option{text, parse_request(text)};
-    if (current_option->request.mode == Mode::Off) current_option.reset();
+    said_off = current_option->request.mode == Mode::Off;
+    if (said_off) current_option.reset();
     return 0;
   } catch (const std::exception& error) {
     if (remote != 0) return 0;
@@ -39,5 +41,7 @@ void register_option(spank_t spank) {
 }
 
 const std::optional<Option>& given_option() { return current_option; }
+
+bool user_said_off() { return said_off; }
 
 }  // namespace fabric_diag

@@ -22,10 +22,13 @@ struct Option {
 void register_option(spank_t spank);
 // Empty when the option was not given or inherited, or is `off`.
 const std::optional<Option>& given_option();
+bool user_said_off();
 
 // command.cpp: `fabric-diag SUBCOMMAND`, with the plugstack line's config=FILE.
 void read_plugin_arguments(int count, char** arguments);
 std::vector<std::string> command_words(const std::string& subcommand);
+// False when the site's configuration surely sets no default mode. It costs one small read.
+bool site_may_have_defaults();
 
 // srun.cpp: as the user, where srun runs.
 void remember_environment();

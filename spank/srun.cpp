@@ -22,6 +22,7 @@ constexpr int kStrictExitCode = 2;
 // Making two folders and a file, on a file system that may be struggling.
 constexpr double kRecordingSeconds = 10;
 constexpr double kGraceSeconds = 1;
+constexpr double kPolicySeconds = 5;
 
 // By the time of the hook srun has added its own settings, which a child would read as options.
 Variables users_environment;
@@ -101,16 +102,44 @@ std::string await_answer(const Descriptor& answers, Deadline deadline) {
   throw std::runtime_error("the fabric-diag command did not finish in time");
 }
 
+// The plugin reads no YAML, so it asks the command, but only at a site that has defaults.
+std::optional<Option> site_default(spank_t spank) {
+  if (user_said_off() || !site_may_have_defaults()) return std::nullopt;
+  // In the live environment srun has replaced the job's node count with the step's.
+  const bool in_allocation = value_of(users_environment, "SLURM_JOB_ID") ==
+                             std::to_string(step_item<std::uint32_t>(spank, S_JOB_ID));
+  std::string nodes = in_allocation ? value_of(users_environment, "SLURM_JOB_NUM_NODES") : "";
+  if (nodes.empty()) nodes = std::to_string(step_item<std::uint32_t>(spank, S_JOB_NNODES));
+  Command command{command_words("default-option"), {}};
+  command.arguments.insert(
+      command.arguments.end(),
+      {"--nodes", nodes, "--partition", value_of(current_environment(), "SLURM_JOB_PARTITION")});
+  try {
+    Pipe answers;
+    const Child asked(command, ChildSetup{-1, answers.write_end.get()});
+    answers.write_end.close();
+    std::string text = await_answer(answers.read_end, Deadline::in(kPolicySeconds));
+    text.pop_back();
+    const Request request = parse_request(text);
+    if (request.mode != Mode::Off) return Option{text, request};
+  } catch (const std::exception& error) {
+    // This user asked for nothing, and is not told of the site's mistake. `doctor` shows it.
+    slurm_debug("fabric-diag: no site default: %s", error.what());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void remember_environment() { users_environment = current_environment(); }
 
 void begin_step(spank_t spank) {
-  const std::optional<Option>& option = given_option();
-  if (!option || users_environment.count(kOwnStepVariable) != 0 ||
+  if (users_environment.count(kOwnStepVariable) != 0 ||
       step_item<std::uint32_t>(spank, S_JOB_STEPID) > SLURM_MAX_NORMAL_STEP_ID) {
     return;
   }
+  const std::optional<Option> option = given_option() ? given_option() : site_default(spank);
+  if (!option) return;
   double budget_seconds = std::min(option->request.budget_seconds, kRecordingSeconds);
   if (option->request.mode == Mode::Probe || option->request.strict) {
     // The step's credential is ageing meanwhile, and a site Prolog spends from it too.

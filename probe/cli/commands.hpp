@@ -14,10 +14,18 @@ void declare_stress(CommandLine& root);
 void declare_bundle(CommandLine& root);
 void declare_reveal(CommandLine& root);
 void declare_explain(CommandLine& root);
+void declare_check(CommandLine& root);
+void declare_suspects(CommandLine& root);
+void declare_verify(CommandLine& root);
+void declare_doctor(CommandLine& root);
 
 // Not for people: the plugin and the probe start these.
 void declare_watch_step(CommandLine& root);
 void declare_record_node(CommandLine& root);
 void declare_probe_tasks(CommandLine& root);
+void declare_default_option(CommandLine& root);
+
+// `check --prolog` turns wrong usage into success, because Slurm drains a node for any failure.
+int unless_prolog_misused(int exit_status, int argc, char** argv);
 
 }  // namespace fabric_diag

@@ -13,14 +13,20 @@ void declare_commands(CommandLine& root) {
   declare_bundle(root);
   declare_reveal(root);
   declare_explain(root);
+  declare_check(root);
+  declare_suspects(root);
+  declare_verify(root);
+  declare_doctor(root);
   declare_watch_step(root);
   declare_record_node(root);
   declare_probe_tasks(root);
+  declare_default_option(root);
 }
 
 }  // namespace
 }  // namespace fabric_diag
 
 int main(int argc, char** argv) {
-  return fabric_diag::run_command_line(argc, argv, fabric_diag::declare_commands);
+  const int status = fabric_diag::run_command_line(argc, argv, fabric_diag::declare_commands);
+  return fabric_diag::unless_prolog_misused(status, argc, argv);
 }

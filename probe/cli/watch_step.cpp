@@ -38,12 +38,12 @@ StepInfo described_step(const WatchOptions& options, const std::string& config_f
   StepInfo step = options.step;
   step.request = parse_request(options.option);
   step.request.dir = options.dir;
-  step.request.budget_seconds = options.budget_seconds;
   step.started = utc_now();
   step.nodes = expand_hosts(options.nodes);
   step.job.nodes = expand_hosts(options.job_nodes);
   step.job.home = value_of(current_environment(), "HOME");
   step.config = load_checked_config(config_file);
+  step.request.budget_seconds = step.config.policy.allowed_budget(options.budget_seconds);
   return step;
 }
 
@@ -53,7 +53,10 @@ int watch_step(const WatchOptions& options, const std::string& config_file) {
   if (is_launcher_daemon(options.step.program)) adopt_launchers_error_stream();
   bool answered = false;
   try {
-    StepWatch watch(described_step(options, config_file), options.srun, budget);
+    StepInfo step = described_step(options, config_file);
+    const Deadline allowed =
+        budget.earlier_by(options.budget_seconds - step.request.budget_seconds);
+    StepWatch watch(std::move(step), options.srun, allowed);
     if (!watch.prepare()) {
       tell_user("fabric-diag: the application was not started, because of `strict`\n");
       answer_plugin(kAnswerRefuse);

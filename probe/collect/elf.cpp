@@ -117,6 +117,29 @@ std::optional<ElfFile> read_elf(const Path& path) {
   return elf;
 }
 
+std::optional<std::uint32_t> exported_number(const Path& path, const std::string& name) {
+  const auto elf = read_elf(path);
+  if (!elf) return std::nullopt;
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto header = read_records<Elf64_Ehdr>(file.get(), 0, sizeof(Elf64_Ehdr)).at(0);
+  const auto sections =
+      read_records<Elf64_Shdr>(file.get(), header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+  for (const Elf64_Shdr& table : sections) {
+    if (table.sh_type != SHT_DYNSYM) continue;
+    for (const auto& symbol : read_records<Elf64_Sym>(file.get(), table.sh_offset, table.sh_size)) {
+      if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= sections.size() ||
+          string_at(elf->dynamic_names, symbol.st_name) != name) {
+        continue;
+      }
+      const Elf64_Shdr& home = sections[symbol.st_shndx];
+      const auto value = read_records<std::uint32_t>(
+          file.get(), home.sh_offset + symbol.st_value - home.sh_addr, sizeof(std::uint32_t));
+      if (!value.empty()) return value.front();
+    }
+  }
+  return std::nullopt;
+}
+
 Binary describe_binary(const Path& path) {
   const auto elf = read_elf(path);
   return elf ? elf->binary : Binary{real_path(path), "", ""};

@@ -17,6 +17,9 @@ struct ElfFile {
 // Reads only the headers and what they point to. Empty for anything but a 64-bit ELF file.
 std::optional<ElfFile> read_elf(const Path& path);
 
+// The initial value of a 32-bit variable that the file exports.
+std::optional<std::uint32_t> exported_number(const Path& path, const std::string& name);
+
 // For a script, only the path; all empty if there is no such file.
 Binary describe_binary(const Path& path);
 

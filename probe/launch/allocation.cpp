@@ -21,6 +21,7 @@ PlannedRun plan_in_allocation(const AllocationOptions& options, const Config& co
   if (step.job.work_dir.empty()) step.job.work_dir = std::filesystem::current_path();
   step.kind = StepKind::Run;
   step.request = options.request;
+  step.request.budget_seconds = config.policy.allowed_budget(step.request.budget_seconds);
   if (!step.request.dir.empty()) step.request.dir = std::filesystem::absolute(step.request.dir);
   step.started = utc_now();
   step.nodes = step.job.nodes;

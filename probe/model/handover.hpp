@@ -15,6 +15,9 @@ inline constexpr const char* kOptionVariable = "_SLURM_SPANK_OPTION_fabric_diag_
 inline constexpr const char* kJobOptionVariable =
     "SLURM_SPANK__SLURM_SPANK_OPTION_fabric_diag_fabric_diag";
 
+// The key of the configuration without which no site default can apply.
+inline constexpr const char* kDefaultsKey = "defaults";
+
 // `fabric-diag watch-step` answers the plugin on standard output: one of these, then a NUL.
 inline constexpr char kAnswerRecord = 'r';  // followed by the step's private folder
 inline constexpr char kAnswerIgnore = 'i';  // it has told the user why

@@ -99,6 +99,8 @@ class Rewriter {
     static_assert(std::is_trivially_copyable_v<PairTiming>);
   }
   void rewrite(PrivacyConfig& config, Role /*role*/) { config = {}; }
+  void rewrite(PrologConfig& config, Role /*role*/) { config = {}; }
+  void rewrite(PolicyConfig& config, Role /*role*/) { config = {}; }
 
   void rewrite(NodeSnapshot& node, Role /*role*/) {
     const std::string name = book_.host(std::exchange(node.name, ""));

@@ -1,0 +1,145 @@
+#include "prolog/baseline.hpp"
+
+#include <set>
+
+#include "diagnose/stack/hardware.hpp"
+#include "prolog/suspects.hpp"
+#include "prolog/trust.hpp"
+#include "store/model_yaml.hpp"
+#include "support/ranges.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// Not the bridges and tunnels that come and go with containers.
+bool is_lasting_link(const NetInterface& interface) {
+  const InterfaceKind kind = interface.kind;
+  if (kind == InterfaceKind::Loopback || kind == InterfaceKind::Bridge ||
+      kind == InterfaceKind::Other) {
+    return false;
+  }
+  return interface.up && interface.carrier &&
+         (!interface.pci.address.empty() || !ipv4_addresses(interface).empty());
+}
+
+template <class T>
+void emit_yaml(YAML::Emitter& out, const T& value);
+
+template <class T>
+void emit_yaml(YAML::Emitter& out, const std::optional<T>& value) {
+  if (value) return emit_yaml(out, *value);
+  out << YAML::Null;
+}
+
+template <class T>
+void emit_yaml(YAML::Emitter& out, const std::map<std::string, T>& values) {
+  if (values.empty()) out << YAML::Flow;
+  out << YAML::BeginMap;
+  for (const auto& [name, value] : values) emit_yaml(out << name << YAML::Flow, value);
+  out << YAML::EndMap;
+}
+
+template <class T>
+void emit_yaml(YAML::Emitter& out, const T& value) {
+  if constexpr (has_fields<T>) {
+    out << YAML::BeginMap;
+    value.for_each_field([&](std::string_view name, const auto& field) {
+      emit_yaml(out << std::string(name), field);
+    });
+    out << YAML::EndMap;
+  } else {
+    out << value;
+  }
+}
+
+}  // namespace
+
+GroupBaseline baseline_of(const NodeSnapshot& node, const std::string& group_nodes) {
+  GroupBaseline group;
+  group.nodes = fold_hosts(node_names(group_nodes));
+  std::set<std::string> on_ports;
+  for (const NamedPort& port : active_ports(node)) {
+    const std::vector<PcieHop>& path = port.device->pci.path;
+    const PcieHop link = path.empty() ? PcieHop{} : path.front();
+    group.ports[port.name] = {port.port->rate_Gbps, link.speed_GTps, link.width,
+                              port.device->firmware};
+    on_ports.insert(port.port->interfaces.begin(), port.port->interfaces.end());
+  }
+  for (const NetInterface& interface : node.interfaces) {
+    if (!is_lasting_link(interface)) continue;
+    // The port's rate already says it.
+    const int speed_Mbps = on_ports.count(interface.name) != 0 ? 0 : interface.speed_Mbps;
+    group.interfaces[interface.name] = {interface.mtu, std::max(speed_Mbps, 0)};
+  }
+  group.memlock_bytes = node.limits.memlock_bytes.hard;
+  group.shm_bytes = node.shared_memory.size_bytes;
+  return group;
+}
+
+Baseline with_group(Baseline baseline, const GroupBaseline& group) {
+  const Nodes members = node_names(group.nodes);
+  const std::set<std::string> taken(members.begin(), members.end());
+  Baseline result;
+  for (GroupBaseline& old : baseline.groups) {
+    Nodes left;
+    for (const std::string& node : node_names(old.nodes)) {
+      if (taken.count(node) == 0) left.push_back(node);
+    }
+    if (old.nodes.empty() ? group.nodes.empty() : left.empty()) continue;
+    old.nodes = fold_hosts(left);
+    result.groups.push_back(std::move(old));
+  }
+  result.groups.push_back(group);
+  return result;
+}
+
+const GroupBaseline* group_of(const Baseline& baseline, const std::string& node) {
+  const GroupBaseline* for_the_rest = nullptr;
+  for (const GroupBaseline& group : baseline.groups) {
+    if (group.nodes.empty()) for_the_rest = &group;
+    if (is_one_of(node, expand_hosts(group.nodes))) return &group;
+  }
+  return for_the_rest;
+}
+
+Baseline parse_baseline(const std::string& text, const std::string& file) {
+  auto baseline = ModelYaml::parse<Baseline>(text, file);
+  try {
+    for (const GroupBaseline& group : baseline.groups) node_names(group.nodes);
+  } catch (const std::invalid_argument& error) {
+    throw std::runtime_error(fmt::format("{}: groups.nodes: {}", file, error.what()));
+  }
+  return baseline;
+}
+
+std::string baseline_text(const Baseline& baseline) {
+  YAML::Emitter out;
+  out << YAML::BeginMap << "groups" << YAML::BeginSeq;
+  for (const GroupBaseline& group : baseline.groups) emit_yaml(out, group);
+  out << YAML::EndSeq << YAML::EndMap;
+  return fmt::format(
+      "# Written by `fabric-diag check --save-baseline`. Remove a port or an interface, or set a\n"
+      "# value to 0, to stop expecting it. Empty `nodes` covers all nodes that no group names.\n"
+      "{}\n",
+      out.c_str());
+}
+
+Path baseline_path(const PrologConfig& config) {
+  if (!config.baseline_file.empty()) return config.baseline_file;
+  const bool is_shared = !config.suspects_file.empty();
+  return (is_shared ? Path(config.suspects_file).parent_path() : Path(config.state_dir)) /
+         "baseline.yaml";
+}
+
+Baseline load_baseline(const PrologConfig& config) {
+  const Path path = baseline_path(config);
+  const auto text = read_trusted(path);
+  // On a node that has lost the shared file system, its spare adapter would become a fault.
+  const bool folder_is_gone = !config.suspects_file.empty() && !path_exists(path.parent_path());
+  if (!text && (!config.baseline_file.empty() || folder_is_gone)) {
+    throw std::system_error(ENOENT, std::generic_category(), "cannot read " + path.string());
+  }
+  return text ? parse_baseline(*text, path) : Baseline{};
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,32 @@
+// The decisions of `verify`: whom to test suspects against, and what the result says of each.
+#pragma once
+
+#include "model/diagnosis.hpp"
+#include "prolog/baseline.hpp"
+#include "prolog/cluster.hpp"
+
+namespace fabric_diag {
+
+// With fewer, a bad link cannot be told from a bad peer.
+inline constexpr std::size_t kFewestPeers = 2;
+
+// Nodes of the partition that are in service and not `distrusted`: the idle ones first, and among
+// those the neighbours of the suspects, which are likely to have the same hardware.
+Nodes choose_peers(const NodeStates& states, const Nodes& suspects, const Nodes& distrusted,
+                   const std::string& partition);
+
+enum class Standing { Cleared, Confirmed, Undecided };
+FD_NAMES(Standing, "cleared", "confirmed", "undecided")
+
+struct Ruling {
+  std::string node;
+  Standing standing = Standing::Undecided;
+  std::string grounds;
+};
+
+// From the pair probe and from the passive check of its snapshots, since a node may have been
+// drained for something that the probe's traffic never touches.
+std::vector<Ruling> rule_on(const Nodes& suspects, const Nodes& peers, const Report& report,
+                            const Baseline& baseline);
+
+}  // namespace fabric_diag

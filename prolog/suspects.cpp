@@ -1,0 +1,187 @@
+#include "prolog/suspects.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "prolog/trust.hpp"
+#include "report/printable.hpp"
+#include "support/ranges.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr std::string_view kExpiresKey = "expires=";
+constexpr std::string_view kNever = "never";
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+struct ListLine {
+  std::string_view whole;
+  std::string_view hosts;
+  std::string_view comment;  // without its '#'
+};
+
+std::vector<ListLine> list_lines(std::string_view text) {
+  if (starts_with(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  std::vector<ListLine> lines;
+  for (const std::string_view line : split_lines(text)) {
+    const std::size_t hash = line.find('#');
+    lines.push_back({line, trim(line.substr(0, hash)),
+                     hash == std::string_view::npos ? "" : trim(line.substr(hash + 1))});
+  }
+  return lines;
+}
+
+std::optional<std::time_t> parse_utc(const std::string& text) {
+  for (const char* format : {"%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%F"}) {
+    std::tm parts{};
+    const char* const end = ::strptime(text.c_str(), format, &parts);
+    const int day = parts.tm_mday;
+    if (end == nullptr || *end != '\0' || text.find('-') != 4) continue;
+    const std::time_t time = ::timegm(&parts);
+    if (parts.tm_mday == day) return time;  // timegm would move 30 February into March
+  }
+  return std::nullopt;
+}
+
+// Fills `entry` as far as the line is right, so that a mistyped date leaves its nodes suspect.
+void read_list_line(const ListLine& line, Suspects& entry) {
+  entry.nodes = node_names(line.hosts);
+  entry.reason = line.comment;
+  const std::size_t key = entry.reason.find(kExpiresKey);
+  if (entry.nodes.empty() || key == std::string::npos) return;
+  const std::size_t end = std::min(entry.reason.find_first_of(" \t", key), entry.reason.size());
+  const std::string date = entry.reason.substr(0, end).substr(key + kExpiresKey.size());
+  entry.reason = trim(entry.reason.erase(key, end - key));
+  entry.expires = parse_utc(date);
+  if (!entry.expires && date != kNever) {
+    throw std::invalid_argument(fmt::format("'{}' is no date such as 2031-01-31", date));
+  }
+}
+
+Suspects readable_part(const ListLine& line) {
+  Suspects entry;
+  try {
+    read_list_line(line, entry);
+  } catch (const std::invalid_argument&) {
+    // parse_suspects reports it.
+  }
+  return entry;
+}
+
+std::string list_line(const Nodes& nodes, std::string_view comment) {
+  return fmt::format("{}{}{}\n", fold_hosts(nodes), comment.empty() ? "" : "  # ", comment);
+}
+
+}  // namespace
+
+bool SuspectList::suspects(const std::string& node, std::time_t now) const {
+  return std::any_of(entries.begin(), entries.end(), [&](const Suspects& entry) {
+    return !entry.expired(now) && is_one_of(node, entry.nodes);
+  });
+}
+
+Nodes node_names(std::string_view list) {
+  const auto is_plain = [](unsigned char c) { return c < 128 && std::isalnum(c) != 0; };
+  const auto is_allowed = [&](char c) { return is_plain(c) || c == '-' || c == '_' || c == '.'; };
+  Nodes nodes = expand_hosts(list);
+  for (const std::string& name : nodes) {
+    if (!is_plain(name.front()) || !std::all_of(name.begin(), name.end(), is_allowed)) {
+      throw std::invalid_argument(
+          fmt::format("'{}' cannot be a node's name", printable_line(clipped(name, 80))));
+    }
+  }
+  return nodes;
+}
+
+SuspectList parse_suspects(std::string_view text, const std::string& file) {
+  SuspectList list;
+  int number = 0;
+  for (const ListLine& line : list_lines(text)) {
+    ++number;
+    Suspects entry;
+    try {
+      read_list_line(line, entry);
+    } catch (const std::invalid_argument& error) {
+      list.problems.push_back(printable_line(fmt::format("{}:{}: {}", file, number, error.what())));
+    }
+    if (!entry.nodes.empty()) list.entries.push_back(std::move(entry));
+  }
+  return list;
+}
+
+std::string without_suspects(std::string_view text, const Nodes& nodes) {
+  const std::set<std::string> leaving(nodes.begin(), nodes.end());
+  std::string result;
+  for (const ListLine& line : list_lines(text)) {
+    Nodes listed = readable_part(line).nodes;
+    const auto end = std::remove_if(listed.begin(), listed.end(),
+                                    [&](const std::string& node) { return leaving.count(node); });
+    if (end == listed.end()) {
+      result.append(line.whole) += '\n';
+    } else if (end != listed.begin()) {
+      result += list_line({listed.begin(), end}, line.comment);
+    }
+  }
+  return result;
+}
+
+std::string with_suspects(std::string_view text, const Suspects& added) {
+  std::string comment = printable_line(added.reason);
+  // The first "expires=" of a line counts, so one in the reason stays text.
+  if (added.expires || contains(comment, kExpiresKey)) {
+    comment = fmt::format("{}{} {}", kExpiresKey, added.expires ? utc_text(*added.expires) : kNever,
+                          comment);
+  }
+  return without_suspects(text, added.nodes) + list_line(added.nodes, trim(comment));
+}
+
+std::string without_expired_suspects(std::string_view text, std::time_t now) {
+  std::string result;
+  for (const ListLine& line : list_lines(text)) {
+    if (!readable_part(line).expired(now)) result.append(line.whole) += '\n';
+  }
+  return result;
+}
+
+Path suspects_path(const PrologConfig& config) {
+  if (config.suspects_file.empty()) {
+    throw std::runtime_error(
+        "there is no suspect list: set prolog.suspects_file in the configuration");
+  }
+  return config.suspects_file;
+}
+
+SuspectList load_suspects(const PrologConfig& config) {
+  const Path path = suspects_path(config);
+  return parse_suspects(read_trusted(path).value_or(""), path);
+}
+
+std::optional<std::time_t> parse_expiry(const std::string& text, std::time_t now) {
+  constexpr double kMostUnits = 100'000;
+  const std::map<char, int> unit_seconds = {
+      {'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}, {'w', 7 * 86400}};
+  if (text == kNever) return std::nullopt;
+  std::optional<std::time_t> time = parse_utc(text);
+  const auto count = parse_number(text.substr(0, text.size() - 1));
+  if (count && *count <= kMostUnits && unit_seconds.count(text.back()) != 0) {
+    time = now + static_cast<std::time_t>(std::max(*count, 0.0) * unit_seconds.at(text.back()));
+  }
+  if (time && *time > now) return time;
+  throw std::invalid_argument(fmt::format(
+      "the expiry '{}' is {}; use 90m, 12h, 7d, 2w, a date in UTC such as 2031-01-31, or never",
+      printable_line(text), time ? "not in the future" : "not understood"));
+}
+
+std::string utc_text(std::time_t time) {
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&time, &parts));
+  return text.data();
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,53 @@
+// The suspect list: Slurm host lists, one a line. Reason and expiry are in the line's comment:
+//
+//   cn[07-08]  # expires=2031-01-31T12:00:00Z slow-node in job 4711
+#pragma once
+
+#include <ctime>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/config.hpp"
+#include "support/files.hpp"
+
+namespace fabric_diag {
+
+using Nodes = std::vector<std::string>;
+
+struct Suspects {
+  Nodes nodes;
+  std::string reason;
+  std::optional<std::time_t> expires;
+
+  bool expired(std::time_t now) const { return expires && *expires <= now; }
+};
+
+struct SuspectList {
+  std::vector<Suspects> entries;
+  std::vector<std::string> problems;  // one bad line does not disable the others
+
+  bool suspects(const std::string& node, std::time_t now) const;
+};
+
+SuspectList parse_suspects(std::string_view text, const std::string& file);
+
+// Both keep every line that is not about these nodes as it is.
+std::string with_suspects(std::string_view text, const Suspects& added);
+std::string without_suspects(std::string_view text, const Nodes& nodes);
+std::string without_expired_suspects(std::string_view text, std::time_t now);
+
+// Throws if the configuration names none.
+Path suspects_path(const PrologConfig& config);
+// A missing file is an empty list.
+SuspectList load_suspects(const PrologConfig& config);
+
+// Like expand_hosts, but refuses what cannot be a node's name.
+Nodes node_names(std::string_view list);
+
+// "90m", "12h", "7d", "2w" from now, a date or time in UTC, or "never".
+std::optional<std::time_t> parse_expiry(const std::string& text, std::time_t now);
+std::string utc_text(std::time_t time);
+
+}  // namespace fabric_diag

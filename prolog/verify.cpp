@@ -1,0 +1,195 @@
+#include "prolog/verify.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include "diagnose/wording.hpp"
+#include "launch/terminal.hpp"
+#include "prolog/own_job.hpp"
+#include "prolog/rulings.hpp"
+#include "prolog/trust.hpp"
+#include "report/printable.hpp"
+#include "support/ranges.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// If `verify` is killed while it waits, its reservation keeps users off the nodes for this long.
+constexpr int kSpareReservationMinutes = 60;
+constexpr double kReservationInUseSeconds = 15;
+
+// Slurm gives no job a drained node. So the nodes are reserved for root and undrained, and are
+// drained again as soon as the job has them: a draining node still runs the job that it has.
+class Quarantine {
+ public:
+  Quarantine(const Cluster& cluster, const Nodes& nodes, int minutes)
+      : cluster_(cluster), reservation_(cluster.reserve_for_verify(nodes, minutes)) {}
+  Quarantine(const Quarantine&) = delete;
+  Quarantine& operator=(const Quarantine&) = delete;
+  ~Quarantine() {
+    try {
+      drain_again();
+      release();
+    } catch (const std::exception& error) {
+      tell_user(fmt::format("fabric-diag: the reservation {} is left in place: {}\n", reservation_,
+                            error.what()));
+    }
+  }
+
+  const std::string& reservation() const { return reservation_; }
+
+  void undrain(const Nodes& nodes) {
+    const NodeStates states = cluster_.node_states();
+    for (const std::string& node : nodes) {
+      if (!states.at(node).drained_by_us()) continue;
+      reasons_[node] = states.at(node).reason;
+      cluster_.undrain(node);
+    }
+  }
+
+  void drain_again() {
+    if (reasons_.empty()) return;
+    const NodeStates states = cluster_.node_states();
+    for (const auto& [node, reason] : reasons_) {
+      // Whoever drained it meanwhile has the last word.
+      if (!starts_with(states.at(node).state, "drain")) cluster_.drain(node, reason);
+    }
+    reasons_.clear();
+  }
+
+ private:
+  // Slurm refuses while the job is still ending.
+  void release() const {
+    for (const Deadline deadline = Deadline::in(kReservationInUseSeconds);;) {
+      try {
+        return cluster_.release(reservation_);
+      } catch (const std::exception&) {
+        if (deadline.passed()) throw;
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    }
+  }
+
+  const Cluster& cluster_;
+  std::string reservation_;
+  std::map<std::string, std::string> reasons_;
+};
+
+// "" if it can be tested.
+std::string obstacle_to_testing(const NodeState& node) {
+  if (node.in_service()) return "";
+  if (node.drained_by_us()) return ::geteuid() == 0 ? "" : "only root can test a drained node";
+  return printable_line(fmt::format("not tested: it is {}{}, and not by fabric-diag", node.state,
+                                    node.reason.empty() ? "" : " (" + node.reason + ")"));
+}
+
+Nodes listed_suspects(const PrologConfig& config) {
+  if (config.suspects_file.empty()) return {};
+  Nodes nodes;
+  for (const Suspects& entry : load_suspects(config).entries) {
+    if (!entry.expired(std::time(nullptr))) append(nodes, entry.nodes);
+  }
+  return nodes;
+}
+
+std::vector<Ruling> test_suspects(const Cluster& cluster, const NodeStates& states,
+                                  const Nodes& suspects, const VerifyOptions& options,
+                                  const Config& config) {
+  const Baseline baseline = load_baseline(config.prolog);
+  JobWanted wanted{"fabric-diag-verify",
+                   suspects,
+                   options.partition,
+                   "",
+                   true,
+                   options.wait_seconds,
+                   static_cast<int>(options.launch.request.budget_seconds / 60) + 3};
+  append(wanted.nodes, options.peers);
+  if (wanted.partition.empty()) wanted.partition = common_partition(states, wanted.nodes);
+  Nodes peers = options.peers;
+  if (peers.empty()) {
+    peers = choose_peers(states, suspects, listed_suspects(config.prolog), wanted.partition);
+    append(wanted.nodes, peers);
+  }
+  if (peers.size() < kFewestPeers) {
+    throw std::runtime_error(fmt::format("it takes {} healthy nodes to test against, and there {}",
+                                         kFewestPeers, peers.empty() ? "are none" : "is one"));
+  }
+  tell_user(
+      fmt::format("fabric-diag: testing {} against {}\n", fold_hosts(suspects), fold_hosts(peers)));
+
+  // Even with none drained: the reservation also tells the prolog to let this job run.
+  std::optional<Quarantine> quarantine;
+  if (::geteuid() == 0) {
+    quarantine.emplace(cluster, wanted.nodes,
+                       wanted.wait_seconds / 60 + wanted.minutes + kSpareReservationMinutes);
+    wanted.reservation = quarantine->reservation();
+    quarantine->undrain(suspects);
+  }
+  const OwnJob job(cluster, wanted);
+  if (quarantine) quarantine->drain_again();
+  const OwnProbe probe = probe_own_job(job, options.launch, config);
+  tell_user(fmt::format("fabric-diag: report: {}\n", probe.page.string()));
+  return rule_on(suspects, peers, probe.report, baseline);
+}
+
+void record_in_list(const std::vector<Ruling>& rulings, const PrologConfig& config) {
+  if (config.suspects_file.empty() || ::geteuid() != 0) return;
+  edit_trusted(config.suspects_file, [&](std::string text) {
+    for (const Ruling& ruling : rulings) {
+      if (ruling.standing == Standing::Cleared) text = without_suspects(text, {ruling.node});
+      if (ruling.standing != Standing::Confirmed) continue;
+      text = with_suspects(text, {{ruling.node}, "confirmed by verify: " + ruling.grounds, {}});
+    }
+    return text;
+  });
+}
+
+// What is to be said of its drain.
+std::string settle_drain(const Cluster& cluster, const Ruling& ruling, const NodeState& now,
+                         bool resume) {
+  if (!now.drained_by_us()) return "";
+  if (ruling.standing != Standing::Cleared) return "; it stays drained";
+  if (!resume) return "; it stays drained without --resume";
+  cluster.undrain(ruling.node);
+  return "; resumed";
+}
+
+}  // namespace
+
+Verdict verify_suspects(const VerifyOptions& options, const Config& config) {
+  const Cluster cluster = Cluster::from_shell(config.prolog);
+  const NodeStates before = cluster.node_states();
+  require_known_nodes(before, options.suspects);
+  require_known_nodes(before, options.peers);
+  for (const std::string& peer : options.peers) {
+    if (is_one_of(peer, options.suspects) || !before.at(peer).in_service()) {
+      throw std::runtime_error(peer + " cannot be a peer: it is a suspect, or out of service");
+    }
+  }
+
+  std::vector<Ruling> rulings;
+  Nodes testable;
+  for (const std::string& node : options.suspects) {
+    const std::string obstacle = obstacle_to_testing(before.at(node));
+    if (obstacle.empty()) testable.push_back(node);
+    if (!obstacle.empty()) rulings.push_back({node, Standing::Undecided, obstacle});
+  }
+  if (!testable.empty()) append(rulings, test_suspects(cluster, before, testable, options, config));
+
+  const NodeStates after = cluster.node_states();
+  std::set<Standing> standings;
+  for (const Ruling& ruling : rulings) {
+    fmt::print("{}: {}: {}{}\n", ruling.node, name_of(ruling.standing), ruling.grounds,
+               settle_drain(cluster, ruling, after.at(ruling.node), options.resume));
+    standings.insert(ruling.standing);
+  }
+  record_in_list(rulings, config.prolog);
+  if (standings.count(Standing::Confirmed) != 0) return Verdict::Fault;
+  return standings.count(Standing::Undecided) != 0 ? Verdict::Incomplete : Verdict::Ok;
+}
+
+}  // namespace fabric_diag
