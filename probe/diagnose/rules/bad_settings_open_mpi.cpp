@@ -80,6 +80,22 @@ BadSettings bad_interface_list(const NodeCase& one, const std::string& parameter
   return found;
 }
 
+// Open MPI takes the carriage return for a part of the value, so the last name matches nothing.
+BadSettings values_with_carriage_return(const NodeCase& one) {
+  BadSettings found;
+  for (const SettingsFile& file : one.node.settings_files) {
+    if (!file.windows_line_ends || file.kind == SettingsKind::Ucx) continue;
+    for (const auto& entry : file.values) {
+      const Setting setting = mca_setting(one.node, entry.first);
+      if (setting.file != file.path || parse_number(setting.value)) continue;
+      found.push_back({setting, "ends in a carriage return", "the file has Windows line ends",
+                       "run `sed -i 's/\\r$//' " + shell_quote(file.path) + "`"});
+      break;
+    }
+  }
+  return found;
+}
+
 BadSettings bad_openib_list(const NodeCase& one) {
   const Setting list = mca_setting(one.node, "btl_openib_if_include");
   const auto ports = active_ports(one.node);
@@ -104,6 +120,7 @@ BadSettings bad_open_mpi_settings(const NodeCase& one, bool spans_nodes) {
   append(found, bad_interface_list(one, "btl_tcp_if_include", tcp_btl));
   append(found, bad_interface_list(one, "oob_tcp_if_include", false));
   append(found, bad_openib_list(one));
+  append(found, values_with_carriage_return(one));
   const Setting include = mca_setting(one.node, "btl_tcp_if_include");
   const Setting exclude = mca_setting(one.node, "btl_tcp_if_exclude");
   if (include.is_set() && exclude.is_set()) {

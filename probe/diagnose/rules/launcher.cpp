@@ -63,27 +63,42 @@ Findings srun_mismatch(const Case& job, const NodeCase& one) {
       launch_advice(job, one))};
 }
 
+// Whether the mpirun that started the step is Open MPI's; empty when that cannot be told.
+std::optional<bool> launched_by_open_mpi(const StepInfo& step, const MpiStack& mpi) {
+  if (!step.launcher_daemon.empty()) return !contains(step.launcher_daemon, "hydra");
+  // Where both lie in one folder, as mpirun and mpirun.mpich do, the user may have typed either.
+  const auto folder = [](const std::string& path) { return path.substr(0, path.rfind('/')); };
+  const bool both_at_hand =
+      !mpi.own_launcher.empty() && folder(mpi.own_launcher) == folder(mpi.launcher.path);
+  if (mpi.launcher_family == MpiFamily::Unknown || both_at_hand) return std::nullopt;
+  return mpi.launcher_family == MpiFamily::OpenMpi;
+}
+
 Findings mpirun_mismatch(const Case& job, const NodeCase& one) {
   const MpiStack& mpi = one.node.mpi;
-  if (mpi.family == MpiFamily::Unknown || mpi.launcher_family == MpiFamily::Unknown) return {};
+  const auto by_open_mpi = launched_by_open_mpi(job.evidence.step, mpi);
+  if (mpi.family == MpiFamily::Unknown || !by_open_mpi) return {};
+  const auto mismatch = [&](Severity severity, std::string_view theirs, std::string_view ours) {
+    return Findings{make_finding(
+        FindingId::LauncherMismatch, severity, Layer::Launcher,
+        fmt::format("mpirun is {}, but the application links {}", theirs, ours),
+        {"each process of " + mpi.library.path + " would abort, or run alone as rank 0 of 1"},
+        mpi.own_launcher.empty() ? "load the MPI module that the application was built with"
+                                 : "start it with " + mpi.own_launcher)};
+  };
   // MPICH and its descendants all speak to each other's Hydra.
   const bool open_mpi = mpi.family == MpiFamily::OpenMpi;
-  const bool foreign = open_mpi != (mpi.launcher_family == MpiFamily::OpenMpi);
+  if (open_mpi != *by_open_mpi) {
+    return mismatch(Severity::Fault, open_mpi ? "MPICH's Hydra" : "Open MPI's",
+                    name_of(mpi.family));
+  }
   const SoftwareProfile* profile = profile_of(job.evidence, one.node);
-  const int launcher_major = profile == nullptr ? 0 : version_in(profile->launcher_version)[0];
-  const int major = one.facts->version[0];
-  const bool other_series = open_mpi && major > 0 && launcher_major > 0 && major != launcher_major;
-  if (!foreign && !other_series) return {};
-  const auto text = [&](MpiFamily family, int series) {
-    return foreign ? std::string(name_of(family)) : fmt::format("Open MPI {}", series);
-  };
-  return {make_finding(
-      FindingId::LauncherMismatch, foreign ? Severity::Fault : Severity::Warning, Layer::Launcher,
-      fmt::format("mpirun belongs to {}, but the application links {}",
-                  text(mpi.launcher_family, launcher_major), text(mpi.family, major)),
-      {fmt::format("{} against {}", mpi.launcher.path, mpi.library.path)},
-      mpi.own_launcher.empty() ? "load the MPI module that the application was built with"
-                               : "start it with " + mpi.own_launcher)};
+  if (!open_mpi || mpi.launcher_family != mpi.family || profile == nullptr) return {};
+  const int theirs = version_in(profile->launcher_version)[0];
+  const int ours = one.facts->version[0];
+  if (theirs == 0 || ours == 0 || theirs == ours) return {};
+  return mismatch(Severity::Warning, fmt::format("Open MPI {}'s", theirs),
+                  fmt::format("Open MPI {}", ours));
 }
 
 }  // namespace

@@ -33,6 +33,8 @@ TEST(BadSetting, OfOpenMpi) {
       {"only local, on one node", [](Scene& s) { (s = Scene(1)).set("OMPI_MCA_btl", "self,vader"); }, ""},
       {"only local, under UCX", [](Scene& s) { s.rdma().set("OMPI_MCA_btl", "self,vader"); }, ""},
       {"UCX without RDMA", [](Scene& s) { s.set("OMPI_MCA_pml", "ucx"); }, kWarnsAll},
+      {"Windows line ends", [](Scene& s) { s.file(SettingsKind::OpenMpi, {{"btl", "self,tcp"}}).node(1).settings_files[0].windows_line_ends = true; },
+       "warning bad-transport-setting cn1", {"sed -i"}},
       {"another MPI", [](Scene& s) { s.mpich("ch4:ucx").set(kIfInclude, "ib7"); }, ""},
       {"the probe worked", [](Scene& s) { s.set(kIfInclude, "ib7").probed().moved("fab0"); }, kWarnsAll}});
 }

@@ -81,6 +81,10 @@ TEST(Launcher, AgainstTheLibrary) {
       {"its own mpirun", [](Scene& s) { under_mpirun(s, MpiFamily::OpenMpi); }, ""},
       {"another's mpirun", [](Scene& s) { under_mpirun(s, MpiFamily::Mpich); }, mismatch},
       {"a relative's mpirun", [](Scene& s) { under_mpirun(s.mpich("ch4:ucx"), MpiFamily::IntelMpi); }, ""},
+      {"not the one on PATH", [](Scene& s) { under_mpirun(s, MpiFamily::Mpich).step.launcher_daemon = "orted"; }, ""},
+      {"another's, not on PATH", [](Scene& s) { under_mpirun(s, MpiFamily::OpenMpi).step.launcher_daemon = "hydra_pmi_proxy"; }, mismatch},
+      {"either may be meant", [](Scene& s) {
+         under_mpirun(s, MpiFamily::Mpich).each([](NodeSnapshot& n) { n.mpi.launcher.path = n.mpi.own_launcher = "/bin/mpirun"; }); }, ""},
       {"another series", [](Scene& s) { under_mpirun(s, MpiFamily::OpenMpi).profiles[0].launcher_version = "Open MPI 5.0.7"; },
        "warning launcher-mismatch cn[1-3]"}});
 }
