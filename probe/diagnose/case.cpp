@@ -82,6 +82,8 @@ Severity Case::severity_of_breakage() const {
 
 Case open_case(const Evidence& evidence, const Signatures& signatures, const Transport& transport) {
   const ProbeRun* probe = evidence.probe ? &*evidence.probe : nullptr;
+  // What happened with the application's own number of ranks is what will happen to it.
+  if (evidence.shape && !evidence.shape->ranks.empty()) probe = &*evidence.shape;
   return {evidence,
           signatures,
           transport,

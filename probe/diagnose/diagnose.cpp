@@ -4,6 +4,7 @@
 #include <set>
 
 #include "diagnose/folding.hpp"
+#include "diagnose/rails.hpp"
 #include "diagnose/rules/rules.hpp"
 #include "diagnose/timings.hpp"
 #include "diagnose/transport.hpp"
@@ -112,6 +113,8 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
     const std::uint64_t nodes = evidence.step.nodes.size();
     diagnosis.coverage = {0, nodes * (std::max<std::uint64_t>(nodes, 1) - 1), 0, nodes};
   }
+
+  judge_rails(evidence, diagnosis.transport, findings);
 
   // Before folding, so that a silenced cause does not take a fault that it explains with it.
   drop_silenced(findings, evidence.step.config.silence);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "launch/rails.hpp"
 #include "launch/slurm.hpp"
 #include "launch/step_report.hpp"
 #include "launch/step_watch.hpp"
@@ -43,7 +44,9 @@ std::string probe_in_allocation(PlannedRun planned, const JobFolder& folder,
                                 const Workload& workload) {
   StepInfo& step = planned.step;
   const Deadline budget = Deadline::in(0.95 * step.request.budget_seconds);
-  ProbeResult result = run_probe(planned.plan, step.config.expect, folder, budget, workload);
+  ProbeResult result = workload
+                           ? run_probe(planned.plan, step.config.expect, folder, budget, workload)
+                           : probe_all_rails(planned.plan, step.config.expect, folder, budget);
   if (!planned.plan.obstacle.empty() && !planned.plan.srun.empty()) {
     result.run.nodes = survey_nodes(planned.plan, folder, budget);
     if (!result.run.nodes.empty()) {

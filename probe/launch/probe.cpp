@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "collect/snapshot.hpp"
+#include "diagnose/rails.hpp"
 #include "launch/campaign/campaign.hpp"
 #include "launch/interruption.hpp"
+#include "launch/rails.hpp"
 #include "launch/startup.hpp"
 #include "support/text.hpp"
 
@@ -154,7 +156,13 @@ class Prober {
   bool measure_with(Crew& crew, Campaign& campaign) {
     const double sampling_seconds = std::min(1.0, work_end_.seconds_left() / 10);
     const auto before = crew.sample_counters(work_end_.or_in(sampling_seconds));
-    const bool finished = campaign.measure(crew, work_end_.earlier_by(sampling_seconds / 2));
+    // On a large job the pairs would use up the budget, and leave none for each adapter alone.
+    const bool rails_follow = plan_.environment.count(kRailVariable) == 0 &&
+                              !crew.snapshots().empty() &&
+                              rdma_rails(crew.snapshots().front()).size() > 1;
+    const double kept_seconds =
+        rails_follow ? 0.6 * work_end_.seconds_left() : sampling_seconds / 2;
+    const bool finished = campaign.measure(crew, work_end_.earlier_by(kept_seconds));
     const auto after = crew.sample_counters(work_end_.or_in(sampling_seconds));
     std::vector<NodeTraffic> traffic;
     for (const auto& [host, payload] : campaign.take_payloads()) {

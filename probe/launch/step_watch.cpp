@@ -7,7 +7,8 @@
 #include "launch/interruption.hpp"
 #include "launch/mpirun_line.hpp"
 #include "launch/node/recorder.hpp"
-#include "launch/probe.hpp"
+#include "launch/rails.hpp"
+#include "launch/shape.hpp"
 #include "launch/step_report.hpp"
 #include "launch/terminal.hpp"
 #include "store/codec.hpp"
@@ -91,17 +92,15 @@ StepWatch::StepWatch(StepInfo step, std::string srun, Deadline budget)
   folder_.save_step(step_);
 }
 
-void StepWatch::probe_once_per_job() {
-  const Path record = folder_.shared_file(Shared::Probe, step_.probe_key);
-  if (folder_.claim_shared(Shared::Probe, step_.probe_key)) {
+void StepWatch::once_per_job(const std::string& key, const std::function<ProbeRun(Deadline)>& run) {
+  const Path record = folder_.shared_file(Shared::Probe, key);
+  if (folder_.claim_shared(Shared::Probe, key)) {
     // Judging and writing the report come out of the budget as well.
     const double reporting_seconds =
         std::min(0.3 + 0.003 * plan_.tasks, budget_.seconds_left() / 4);
-    ProbeRun run =
-        run_probe(plan_, step_.config.expect, folder_, budget_.earlier_by(reporting_seconds)).run;
-    run.step = step_.id;
-    save(record, run);
-    return;
+    ProbeRun result = run(budget_.earlier_by(reporting_seconds));
+    result.step = step_.id;
+    return save(record, result);
   }
   // A concurrent step is probing. Starting this one's application would spoil the timings.
   while (!path_exists(record) && !budget_.passed() && !interrupted()) {
@@ -109,10 +108,23 @@ void StepWatch::probe_once_per_job() {
   }
 }
 
+void StepWatch::probe() {
+  once_per_job(step_.probe_key, [&](Deadline deadline) {
+    return probe_all_rails(plan_, step_.config.expect, folder_, deadline).run;
+  });
+  const Path record = folder_.shared_file(Shared::Probe, step_.probe_key);
+  if (step_.tasks <= plan_.tasks || interrupted() || !path_exists(record)) return;
+  const auto probe = load<ProbeRun>(record);
+  if (!needs_shape_test(step_, plan_, probe)) return;
+  once_per_job(shape_key(step_), [&](Deadline deadline) {
+    return test_shape(plan_, step_.tasks, probe, folder_, deadline);
+  });
+}
+
 bool StepWatch::prepare() {
   bool has_snapshots = false;
   if (step_.request.mode == Mode::Probe) {
-    probe_once_per_job();
+    probe();
     has_snapshots = plan_.obstacle.empty();
   }
   if (!has_snapshots && step_.request.strict) {

@@ -30,7 +30,8 @@ class StepWatch {
   void follow(const std::function<bool(double seconds)>& step_ends);
 
  private:
-  void probe_once_per_job();
+  void once_per_job(const std::string& key, const std::function<ProbeRun(Deadline)>& run);
+  void probe();
   void report();
   bool tools_are_in(const std::vector<NodeSnapshot>& nodes) const;
 

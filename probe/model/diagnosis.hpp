@@ -47,12 +47,21 @@ struct LibraryWord {
   FD_FIELDS(layer, name, value, basis)
 };
 
+struct Rail {
+  std::string device;
+  std::string untested_because;  // "" when it was probed on its own
+  std::uint64_t pairs_measured = 0;
+  float median_bandwidth_MBps = 0;
+  FD_FIELDS(device, untested_because, pairs_measured, median_bandwidth_MBps)
+};
+
 struct Transport {
   std::vector<std::string> devices;  // seen to carry the probe's bytes between nodes
   std::vector<Route> routes;
   std::vector<LibraryWord> library;
-  std::string summary;  // "ucx rc_mlx5 on mlx5_0:1"; "" when unknown
-  FD_FIELDS(devices, routes, library, summary)
+  std::string summary;      // "ucx rc_mlx5 on mlx5_0:1"; "" when unknown
+  std::vector<Rail> rails;  // on nodes with several adapters
+  FD_FIELDS(devices, routes, library, summary, rails)
 };
 
 struct Coverage {

@@ -70,8 +70,13 @@ struct Evidence {
   std::vector<Topology> topologies;
   std::vector<SoftwareProfile> profiles;
   std::optional<ProbeRun> probe;
-  FD_FIELDS(step, nodes, topologies, profiles, probe)
+  std::optional<ProbeRun> shape;  // start-up and a first exchange at the step's own task count
+  FD_FIELDS(step, nodes, topologies, profiles, probe, shape)
 };
+
+inline std::string shape_key(const StepInfo& step) {
+  return step.probe_key + "-" + std::to_string(step.tasks);
+}
 
 // Null when that part was not recorded.
 const Topology* topology_of(const Evidence& evidence, const NodeSnapshot& node);

@@ -19,6 +19,7 @@ enum class FindingId {
   Congestion,
   NothingToCompare,
   PartialCoverage,
+  AdaptersUntested,
   StartupHang,
   StartupFailure,
   LauncherMismatch,
@@ -46,12 +47,12 @@ enum class FindingId {
 };
 FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unreachable-pair",
          "unreachable-node", "data-corruption", "congestion", "nothing-to-compare",
-         "partial-coverage", "startup-hang", "startup-failure", "launcher-mismatch",
-         "transport-fallback", "param-check-off", "bad-transport-setting", "duplicate-address",
-         "loopback-hostname", "memlock-low", "nofile-low", "shm-unusable", "node-mismatch",
-         "port-down", "link-degraded", "pcie-degraded", "link-errors", "binding-overlap", "nic-far",
-         "rank-lost", "probe-not-run", "snapshot-missing", "tool-unavailable",
-         "environment-differs", "mpi-build")
+         "partial-coverage", "adapters-untested", "startup-hang", "startup-failure",
+         "launcher-mismatch", "transport-fallback", "param-check-off", "bad-transport-setting",
+         "duplicate-address", "loopback-hostname", "memlock-low", "nofile-low", "shm-unusable",
+         "node-mismatch", "port-down", "link-degraded", "pcie-degraded", "link-errors",
+         "binding-overlap", "nic-far", "rank-lost", "probe-not-run", "snapshot-missing",
+         "tool-unavailable", "environment-differs", "mpi-build")
 
 enum class Severity { Note, Warning, Fault };
 FD_NAMES(Severity, "note", "warning", "fault")

@@ -61,6 +61,15 @@ struct SameNodeTiming {
   FD_FIELDS(host, latency_us, bandwidth_MBps, status)
 };
 
+// The probe again, on one of the nodes' several adapters.
+struct RailRun {
+  std::string device;   // "mlx5_1:1", "eth1"
+  std::string problem;  // why there are no timings
+  TimingTable timings;
+  std::vector<NodeTraffic> traffic;
+  FD_FIELDS(device, problem, timings, traffic)
+};
+
 // A launch with PMIx and no MPI, tried after a failed start to tell the two apart.
 struct PmixTest {
   std::vector<std::string> failed_nodes;
@@ -92,8 +101,11 @@ struct ProbeRun {
   std::vector<SameNodeTiming> same_node;
   std::vector<NodeTraffic> traffic;
   std::optional<PmixTest> pmix_test;
+  std::vector<RailRun> rails;
+  int peers_met = 0;  // in a test of the application's shape, by each rank
   FD_FIELDS(step, outcome, problem, launch_method, launched_like_application, launcher_output,
-            seconds, startup_seconds, nodes, ranks, timings, same_node, traffic, pmix_test)
+            seconds, startup_seconds, nodes, ranks, timings, same_node, traffic, pmix_test, rails,
+            peers_met)
 };
 
 }  // namespace fabric_diag

@@ -92,6 +92,14 @@ Json json_rank(const RankRecord& rank) {
   return json;
 }
 
+Json json_shape(const Evidence& evidence) {
+  if (!evidence.shape) return nullptr;
+  return {{"tasks", evidence.step.tasks},
+          {"outcome", name_of(evidence.shape->outcome)},
+          {"problem", evidence.shape->problem},
+          {"peers_met", evidence.shape->peers_met}};
+}
+
 Json json_probe(const Evidence& evidence) {
   if (!evidence.probe || evidence.step.kind == StepKind::Table) return nullptr;
   const ProbeRun& probe = *evidence.probe;
@@ -107,6 +115,7 @@ Json json_probe(const Evidence& evidence) {
           {"launched_like_application", probe.launched_like_application},
           {"launcher_output", probe.launcher_output},
           {"pmix_test", ModelJson::write(probe.pmix_test)},
+          {"shape", json_shape(evidence)},
           {"ranks", json_list(probe.ranks, json_rank)},
           {"by_node", json_properties(compare_ranks(probe))},
           {"messages", json_list(sample_messages(probe), message)}};

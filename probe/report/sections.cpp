@@ -105,6 +105,13 @@ Properties transport_facts(const Report& report) {
   for (const LibraryWord& word : transport.library) {
     add_fact(facts, word.name, word.value + framed(" (", word.basis, ")"));
   }
+  for (const Rail& rail : transport.rails) {
+    add_fact(facts, rail.device + " alone",
+             rail.untested_because.empty()
+                 ? fmt::format("{}, median {} MB/s", counted(rail.pairs_measured, "pair"),
+                               readable_number(rail.median_bandwidth_MBps))
+                 : "not tested: " + rail.untested_because);
+  }
   add_fact(facts, "expected devices", join(report.evidence.step.config.expect.devices, ", "));
   return facts;
 }
@@ -134,6 +141,19 @@ Properties timing_facts(const Report& report) {
   return facts;
 }
 
+std::string shape_phrase(const Evidence& evidence) {
+  if (evidence.probe->ranks.empty()) return "";
+  const std::string own = counted(evidence.probe->ranks.size(), "rank");
+  if (!evidence.shape) return own;
+  const ProbeRun& shape = *evidence.shape;
+  std::string result = "failed";
+  if (shape.outcome == ProbeOutcome::NotRun) result = "were not tested: " + shape.problem;
+  if (shape.outcome == ProbeOutcome::Measured) {
+    result = "started, and each exchanged messages with " + counted(shape.peers_met, "other");
+  }
+  return fmt::format("{}; the step's own {} {}", own, evidence.step.tasks, result);
+}
+
 Properties probe_facts(const Evidence& evidence) {
   Properties facts;
   if (!evidence.probe || evidence.step.kind == StepKind::Table) return facts;
@@ -148,6 +168,7 @@ Properties probe_facts(const Evidence& evidence) {
   add_fact(facts, "started with",
            framed("", probe.launch_method,
                   probe.launched_like_application ? ", like the application" : ""));
+  add_fact(facts, "shape tested", shape_phrase(evidence));
   for (Property& property : compare_ranks(probe)) facts.push_back(std::move(property));
   if (const auto& test = probe.pmix_test) {
     add_fact(

@@ -187,6 +187,8 @@ Evidence JobFolder::load_evidence(const std::string& step) const {
   evidence.step = load_step(step);
   const Path probe = shared_file(Shared::Probe, evidence.step.probe_key);
   if (path_exists(probe)) evidence.probe = load<ProbeRun>(probe);
+  const Path shape = shared_file(Shared::Probe, shape_key(evidence.step));
+  if (evidence.probe && path_exists(shape)) evidence.shape = load<ProbeRun>(shape);
   evidence.nodes = in_step_order(evidence, load_snapshots(step));
   evidence.topologies =
       load_shared<Topology>(*this, Shared::Topology, evidence, &NodeSnapshot::kind);

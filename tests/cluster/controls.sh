@@ -24,8 +24,21 @@ shape() {
   tc class "$1" dev "$2" parent 1: classid "$3" htb rate "$4" burst 64k cburst 64k quantum 60000
 }
 
-# slow_node NODE RATE: limits what it sends.
-slow_node() { on_node "$1" bash -c "shape change fab0 1:1 $2"; }
+# add_rail: gives every node a second fabric link, fab1 (10.79.0.0/24), as fast as the first.
+add_rail() {
+  local node
+  ip link add name rail up type bridge
+  for ((node = 1; node <= NODES; node++)); do
+    ip link add name "r$node" master rail up type veth peer name fab1 netns "$(<"$LAB/cn$node.pid")"
+    on_node $node bash -ec "ip addr add 10.79.0.$node/24 dev fab1
+      ip link set fab1 up
+      tc qdisc add dev fab1 root handle 1: htb default 1
+      shape add fab1 1:1 $RATE"
+  done
+}
+
+# slow_node NODE RATE [DEVICE]: limits what it sends.
+slow_node() { on_node "$1" bash -c "shape change ${3:-fab0} 1:1 $2"; }
 
 # slow_pair FROM TO RATE
 slow_pair() {
@@ -79,4 +92,4 @@ fake_ib() {
 }
 
 export -f as_user on_node eventually shape slow_node slow_pair slow_switch drop_packets cut_pair \
-  cut_node heal fake_ib
+  cut_node heal fake_ib add_rail

@@ -144,6 +144,11 @@ Finding failed_start(const Case& job) {
   finding.summary = fmt::format("MPI {} {} on {}", hang ? "hangs" : "fails", phase_text(phase),
                                 host_text(finding.nodes));
   finding.evidence = {last_words(job, culprits)};
+  if (&probe != &*job.evidence.probe) {
+    finding.summary.insert(0, fmt::format("with {} ranks, ", probe.ranks.size()));
+    finding.evidence.push_back(
+        fmt::format("with {} ranks it works", job.evidence.probe->ranks.size()));
+  }
   finding.advice =
       "run `fabric-diag sweep` to find a transport that starts, or send this report "
       "to your site";

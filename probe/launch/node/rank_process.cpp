@@ -8,6 +8,9 @@
 #include <csignal>
 
 #include "diagnose/library_words.hpp"
+#include "diagnose/rails.hpp"
+#include "diagnose/stack/hardware.hpp"
+#include "launch/rails.hpp"
 #include "support/installation.hpp"
 #include "support/programs.hpp"
 #include "support/ranges.hpp"
@@ -25,16 +28,13 @@ std::string take_whole_lines(std::string& buffer) {
 }
 
 // Left to the scheduler, some nodes' ranks would sit on the far socket and look like slow nodes.
-void bind_near_fastest_adapter(const NodeSnapshot& node) {
-  double fastest = 0;
-  std::string near;
-  for (const RdmaDevice& device : node.rdma_devices) {
-    for (const RdmaPort& port : device.ports) {
-      if (port.state != PortState::Active || port.rate_Gbps <= fastest) continue;
-      fastest = port.rate_Gbps;
-      near = device.pci.local_cpus;
-    }
+void bind_near_adapter(const NodeSnapshot& node, const std::string& rail) {
+  const auto best = best_port(node);
+  std::string near = best ? best->device->pci.local_cpus : "";
+  for (const NamedPort& port : all_ports(node)) {
+    if (port.name == rail) near = port.device->pci.local_cpus;
   }
+  if (const NetInterface* interface = interface_named(node, rail)) near = interface->pci.local_cpus;
   cpu_set_t allowed;
   cpu_set_t chosen;
   CPU_ZERO(&chosen);
@@ -57,7 +57,12 @@ Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Vari
   // Otherwise UCX blocks in connect() to a peer that is cut off, past any deadline of the rank's.
   environment.emplace("UCX_TCP_CONN_NB", "y");
   environment.emplace("UCX_WARN_UNUSED_ENV_VARS", "n");
-  bind_near_fastest_adapter(node);
+  const std::string rail = value_of(environment, kRailVariable);
+  if (!rail.empty()) {
+    for (const auto& [name, value] : rail_variables(node, rail)) environment[name] = value;
+    environment.erase("OMPI_MCA_btl_tcp_if_exclude");  // Open MPI refuses to have both lists
+  }
+  bind_near_adapter(node, rail);
   if (!options.compiled.empty()) return {{options.compiled}, environment};
   const auto module = prebuilt_probe_for(node.mpi);
   if (!module) throw std::runtime_error("the task's environment has no MPI that the probe fits");

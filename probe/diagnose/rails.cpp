@@ -1,0 +1,174 @@
+#include "diagnose/rails.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "diagnose/route.hpp"
+#include "diagnose/stack/hardware.hpp"
+#include "diagnose/stack/plan.hpp"
+#include "diagnose/timings.hpp"
+#include "diagnose/wording.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+std::vector<Route> routes_by_node(const ProbeRun& probe, const std::vector<NodeTraffic>& traffic) {
+  std::map<std::string, const NodeSnapshot*> snapshots;
+  for (const NodeSnapshot& node : probe.nodes) snapshots[node.name] = &node;
+  std::vector<Route> routes;
+  for (const NodeTraffic& one : traffic) {
+    if (snapshots.count(one.host) != 0)
+      routes.push_back(route_by_counters(*snapshots[one.host], one));
+  }
+  return routes;
+}
+
+// Those that someone named, and those that carried bytes apart from the management network.
+std::vector<std::string> tcp_rails(const NodeSnapshot& node, const Route& route,
+                                   const Expectations& expect) {
+  std::vector<std::string> named = expect.devices;
+  for (const Setting& choice :
+       {mca_setting(node, "btl_tcp_if_include"), ucx_setting(node, "UCX_NET_DEVICES")}) {
+    if (choice.includes()) append(named, choice.names());
+  }
+  std::vector<std::string> rails;
+  for (const NetInterface* interface : addressed_interfaces(node)) {
+    const auto addresses = ipv4_addresses(*interface);
+    const bool manages = std::any_of(addresses.begin(), addresses.end(), [&](const auto& address) {
+      return is_one_of(address, node.system.hostname_addresses);
+    });
+    const auto means_it = [&](const std::string& word) {
+      return list_word_means(word, *interface);
+    };
+    if (std::any_of(named.begin(), named.end(), means_it) ||
+        (!manages && is_one_of(interface->name, route.devices))) {
+      rails.push_back(interface->name);
+    }
+  }
+  return rails;
+}
+
+template <class RailsOf>
+std::vector<std::string> shared_rails(const ProbeRun& probe, RailsOf rails_of_node) {
+  std::vector<std::string> shared = rails_of_node(probe.nodes.front());
+  for (auto node = probe.nodes.begin(); node != probe.nodes.end() && shared.size() > 1; ++node) {
+    const std::vector<std::string> own = rails_of_node(*node);
+    shared.erase(std::remove_if(shared.begin(), shared.end(),
+                                [&](const std::string& rail) { return !is_one_of(rail, own); }),
+                 shared.end());
+  }
+  if (shared.size() < 2) shared.clear();
+  return shared;
+}
+
+// A setting only asks for a device. Timings of another must not be put down to this one.
+std::string why_untested(const ProbeRun& probe, const RailRun& rail) {
+  if (rail.timings.pairs.empty())
+    return rail.problem.empty() ? "nothing was measured" : rail.problem;
+  for (const Route& route : routes_by_node(probe, rail.traffic)) {
+    if (!route.devices.empty() && !is_one_of(rail.device, route.devices)) {
+      return "this MPI ignored the choice of device and used " + join(route.devices, ", ");
+    }
+  }
+  return "";
+}
+
+void add_rail_findings(const std::string& device, Findings of_rail, Findings& findings) {
+  for (Finding& finding : of_rail) {
+    // One rail alone need not reach what the site expects of all, so slow-fabric is not asked for.
+    if (finding.severity == Severity::Note) continue;
+    findings.erase(std::remove_if(findings.begin(), findings.end(),
+                                  [&](const Finding& vaguer) {
+                                    return vaguer.id == finding.id && vaguer.device.empty() &&
+                                           vaguer.nodes == finding.nodes;
+                                  }),
+                   findings.end());
+    finding.device = device;
+    finding.summary = fmt::format("on {}, {}", device, finding.summary);
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> rdma_rails(const NodeSnapshot& node) {
+  const auto best = best_port(node);
+  std::vector<std::string> rails;
+  for (const NamedPort& port : active_ports(node)) {
+    // A slower Ethernet port is the management or storage network.
+    if (port.port->link_layer == best->port->link_layer &&
+        (port.port->link_layer != LinkLayer::Ethernet ||
+         port.port->rate_Gbps == best->port->rate_Gbps)) {
+      rails.push_back(port.name);
+    }
+  }
+  return rails;
+}
+
+std::vector<RailRun> rails_of(const ProbeRun& probe, const Expectations& expect) {
+  if (probe.outcome != ProbeOutcome::Measured || probe.nodes.size() < 2) return {};
+  const std::vector<Route> routes = routes_by_node(probe, probe.traffic);
+  const Route route = routes.empty() ? Route() : routes.front();
+  const bool over_tcp = route.wire == Wire::Tcp || route.wire == Wire::Ipoib;
+
+  std::vector<RailRun> rails;
+  for (const std::string& port : shared_rails(probe, rdma_rails)) {
+    rails.push_back({port, over_tcp ? "MPI does not use RDMA here" : "", {}, {}});
+  }
+  if (is_rdma(route.wire)) return rails;
+  for (const std::string& interface : shared_rails(
+           probe, [&](const NodeSnapshot& node) { return tcp_rails(node, route, expect); })) {
+    rails.push_back({interface, "", {}, {}});
+  }
+  return rails;
+}
+
+Variables rail_variables(const NodeSnapshot& node, const std::string& device) {
+  Variables variables{{"UCX_NET_DEVICES", device}};
+  for (const NamedPort& port : all_ports(node)) {
+    if (port.name != device) continue;
+    const std::string& adapter = port.device->name;
+    variables["OMPI_MCA_btl_openib_if_include"] = device;
+    variables["FI_VERBS_DEVICE_NAME"] = variables["PSM3_NIC"] = variables["MV2_IBA_HCA"] = adapter;
+    if (starts_with(adapter, "cxi")) variables["FI_CXI_DEVICE_NAME"] = adapter;
+    if (starts_with(adapter, "hfi1_"))
+      variables["HFI_UNIT"] = adapter.substr(adapter.find('_') + 1);
+    return variables;
+  }
+  variables["OMPI_MCA_btl_tcp_if_include"] = variables["FI_TCP_IFACE"] = device;
+  return variables;
+}
+
+void judge_rails(const Evidence& evidence, Transport& transport, Findings& findings) {
+  if (!evidence.probe) return;
+  std::map<std::string, std::vector<std::string>> untested_by_reason;
+  std::vector<std::string> untested;
+  for (const RailRun& run : evidence.probe->rails) {
+    Rail& rail = transport.rails.emplace_back();
+    rail.device = run.device;
+    rail.untested_because = why_untested(*evidence.probe, run);
+    if (!rail.untested_because.empty()) {
+      untested_by_reason[rail.untested_because].push_back(run.device);
+      untested.push_back(run.device);
+      continue;
+    }
+    TimingJudgement judgement = judge_timings(run.timings, {});
+    rail.pairs_measured = judgement.coverage.pairs_measured;
+    rail.median_bandwidth_MBps = judgement.median_bandwidth_MBps;
+    add_rail_findings(run.device, std::move(judgement.findings), findings);
+  }
+  if (untested.empty()) return;
+  Lines reasons;
+  for (const auto& [reason, devices] : untested_by_reason) {
+    reasons.push_back(join(devices, ", ") + ": " + reason);
+  }
+  findings.push_back(make_finding(FindingId::AdaptersUntested, Severity::Note, Layer::Device,
+                                  "not probed on their own: " + join(untested, ", "), reasons,
+                                  "give `fabric-diag run` a larger --budget, or choose the device "
+                                  "in the way that your MPI documents"));
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,21 @@
+// A node's several adapters: which to probe one by one, and what that showed.
+#pragma once
+
+#include "model/diagnosis.hpp"
+
+namespace fabric_diag {
+
+// After the main run: an entry for each adapter that MPI may use on all nodes, if there are
+// several. One that cannot be probed on its own already has its `problem`.
+std::vector<RailRun> rails_of(const ProbeRun& probe, const Expectations& expect);
+
+// The fast ports that a probe would take in turn.
+std::vector<std::string> rdma_rails(const NodeSnapshot& node);
+
+// What makes each stack use only this port ("mlx5_1:1") or interface.
+Variables rail_variables(const NodeSnapshot& node, const std::string& device);
+
+// Lists the rails in the transport, and names the device in findings that one rail accounts for.
+void judge_rails(const Evidence& evidence, Transport& transport, Findings& findings);
+
+}  // namespace fabric_diag
