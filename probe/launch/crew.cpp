@@ -23,7 +23,9 @@ Crew::Crew(const ProbePlan& plan, const LaunchMethod& method, AgentJob job, cons
   }
 }
 
-bool Crew::usable() const { return !session_.ended() && !interrupted(); }
+bool Crew::running() const { return !session_.ended() && !interrupted(); }
+
+bool Crew::usable() const { return running() && !trapped_; }
 
 bool Crew::is_lost(int rank) const {
   const Member& member = members_[task_of_rank_.at(rank)];
@@ -31,7 +33,7 @@ bool Crew::is_lost(int rank) const {
 }
 
 bool Crew::wait_until(const std::function<bool()>& done, Deadline deadline) {
-  while (!done() && usable() && !deadline.passed()) {
+  while (!done() && running() && !deadline.passed()) {
     if (const auto message = session_.next(deadline.or_in(0.1))) take(*message);
     progress_.refresh();
   }
@@ -158,6 +160,10 @@ std::vector<std::optional<Reply>> Crew::exchange(Order order, Deadline deadline)
   if (frozen.passed()) {
     for (const int task : awaited_) members_[task].overdue = true;
   }
+
+  trapped_ = std::any_of(members_.begin(), members_.end(), [](const Member& member) {
+    return member.reply && member.reply->trapped;
+  });
 
   std::vector<std::optional<Reply>> replies(members_.size());
   for (const auto& [rank, task] : task_of_rank_) replies.at(rank) = members_[task].reply;

@@ -34,6 +34,8 @@ class Crew : public Ranks {
   std::vector<std::optional<Reply>> exchange(Order order, Deadline deadline) override;
   bool is_lost(int rank) const override;
   bool usable() const override;
+  // A rank is caught in a send to a peer that it cannot reach, so only a new crew can go on.
+  bool trapped() const { return trapped_; }
 
   // By node.
   std::map<std::string, CounterSample> sample_counters(Deadline deadline);
@@ -55,6 +57,7 @@ class Crew : public Ranks {
   const std::string& slurm_step() const { return slurm_step_; }
 
  private:
+  bool running() const;
   void take(const Message& message);
   void take_snapshot_of(int task, const std::string& body);
   void take_rank_line(Member& member, const std::string& line);
@@ -75,6 +78,7 @@ class Crew : public Ranks {
   std::map<std::string, CounterSample> counters_;
   std::set<int> awaited_;  // tasks that owe a reply to the current order
   int sequence_ = 0;
+  bool trapped_ = false;
   std::string obstacle_;
   std::string slurm_step_;
 };

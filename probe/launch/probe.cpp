@@ -31,6 +31,12 @@ std::vector<Endpoint> placement_of(Crew& crew) {
   return placement;
 }
 
+std::uint64_t payload_of(const std::vector<NodeTraffic>& traffic) {
+  std::uint64_t bytes = 0;
+  for (const NodeTraffic& node : traffic) bytes += node.payload.received;
+  return bytes;
+}
+
 class Prober {
  public:
   Prober(const ProbePlan& plan, const Expectations& expect, const JobFolder& folder,
@@ -122,7 +128,7 @@ class Prober {
     for (RankRecord& rank : run_.ranks) rank.end = RankEnd::Finished;
 
     // One dead rank can take the whole step with it. A new step measures what is left.
-    for (int relaunches = 0;; ++relaunches) {
+    for (int relaunches = 0, collapses = 0;; ++relaunches) {
       const bool finished = measure_with(*crew, campaign);
       run_.timings = campaign.table();
       const bool intact = record_losses(*crew);
@@ -131,7 +137,8 @@ class Prober {
       dismiss(*crew, finished && intact);
       if (finished) return;
       run_.problem = interrupted() ? "it was interrupted" : "its step ended early";
-      if (interrupted() || relaunches == kMostRelaunches ||
+      if (crew->trapped()) run_.problem = "a send to an unreachable peer never returned";
+      if (interrupted() || (!crew->trapped() && collapses++ == kMostRelaunches) ||
           work_end_.seconds_left() < 2 * run_.startup_seconds) {
         return;
       }
@@ -170,7 +177,7 @@ class Prober {
       traffic.push_back(
           {host, payload, crew.idle_counters().at(host), before.at(host), after.at(host)});
     }
-    if (run_.traffic.empty()) run_.traffic = std::move(traffic);
+    if (payload_of(traffic) >= payload_of(run_.traffic)) run_.traffic = std::move(traffic);
     return finished;
   }
 

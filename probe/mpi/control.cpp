@@ -4,6 +4,7 @@
 #include <mpi.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <array>
@@ -30,6 +31,15 @@ void send_stack(int /*signal*/) {
   send_bytes("\n");
 }
 
+std::string last_words;
+
+void set_alarm(double seconds) {
+  constexpr long kMicroseconds = 1000000;
+  const auto total = static_cast<long>(seconds * kMicroseconds);
+  const itimerval once{{}, {total / kMicroseconds, total % kMicroseconds}};
+  ::setitimer(ITIMER_REAL, &once, nullptr);
+}
+
 }  // namespace
 
 void tell_controller(const std::string& line) { send_bytes((line + "\n").c_str()); }
@@ -53,6 +63,14 @@ std::optional<std::string> next_instruction() {
   pending.erase(0, line.size() + 1);
   return line;
 }
+
+LastWords::LastWords(const std::string& line, double seconds) {
+  last_words = line + "\n";
+  std::signal(SIGALRM, [](int /*signal*/) { send_bytes(last_words.c_str()); });
+  set_alarm(seconds);
+}
+
+LastWords::~LastWords() { set_alarm(0); }
 
 void send_stack_on_request() {
   // The first backtrace loads the unwinder, which a signal handler must not do.

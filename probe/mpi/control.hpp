@@ -16,4 +16,13 @@ std::optional<std::string> next_instruction();
 // that waits for them.
 void send_stack_on_request();
 
+// Tells the controller `line` if it still exists after `seconds`. One at a time.
+class LastWords {
+ public:
+  LastWords(const std::string& line, double seconds);
+  LastWords(const LastWords&) = delete;
+  LastWords& operator=(const LastWords&) = delete;
+  ~LastWords();
+};
+
 }  // namespace fabric_diag

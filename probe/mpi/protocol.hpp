@@ -68,6 +68,7 @@ struct Reply {
   // The share of each phase in which the rank could have run, but its CPU was taken.
   double pings_preempted = 0;
   double stream_preempted = 0;
+  bool trapped = false;  // the rank is still inside an MPI call, and can take no more orders
 };
 
 // The match of `rank`; its sender is -1 if there is none.
@@ -116,13 +117,14 @@ inline std::ostream& operator<<(std::ostream& out, const Reply& reply) {
   return out << reply.sequence << ' ' << reply.peer << ' ' << static_cast<int>(reply.progress)
              << ' ' << reply.latency_us << ' ' << reply.bandwidth_MBps << ' ' << reply.corrupt
              << ' ' << reply.bytes_received << ' ' << reply.pings_preempted << ' '
-             << reply.stream_preempted;
+             << reply.stream_preempted << ' ' << reply.trapped;
 }
 
 inline std::istream& operator>>(std::istream& in, Reply& reply) {
   int progress = 0;
   in >> reply.sequence >> reply.peer >> progress >> reply.latency_us >> reply.bandwidth_MBps >>
-      reply.corrupt >> reply.bytes_received >> reply.pings_preempted >> reply.stream_preempted;
+      reply.corrupt >> reply.bytes_received >> reply.pings_preempted >> reply.stream_preempted >>
+      reply.trapped;
   reply.progress = static_cast<Progress>(progress);
   return in;
 }

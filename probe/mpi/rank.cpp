@@ -17,9 +17,15 @@ namespace fabric_diag {
 namespace {
 
 // Sets up the connection, which keeps that out of the timings.
-void shake_hands(const Link& link) {
+void shake_hands(const Link& link, Reply no_contact) {
   MPI_Request theirs = link.start_receive(Purpose::Hello, lasting_word(), sizeof(std::int32_t));
-  MPI_Request mine = link.start_send(Purpose::Hello, lasting_word(), sizeof(std::int32_t));
+  MPI_Request mine = MPI_REQUEST_NULL;
+  {
+    // Over libfabric, Open MPI's MPI_Isend does not return until it has reached the peer.
+    no_contact.trapped = true;
+    const LastWords words(protocol_line(verb::kReply, no_contact), 1.5 * link.patience_seconds());
+    mine = link.start_send(Purpose::Hello, lasting_word(), sizeof(std::int32_t));
+  }
   link.wait(theirs);
   link.wait(mine);
 }
@@ -52,7 +58,7 @@ Reply exchange(const Order& order, int rank, Streamer& streamer) {
     reply.stream_preempted = stream.share();
   };
   try {
-    shake_hands(link);
+    shake_hands(link, reply);
     if (order.exercise == Exercise::Probe) {
       one_way(sends_first);
       if (match.both_ways) one_way(!sends_first);
