@@ -77,7 +77,7 @@ void add_placement_facts(const Evidence& evidence, bool same_names, StepFacts& f
   const StepInfo& step = evidence.step;
   const std::vector<std::string> nodes = reported_nodes(evidence);
   add("node count", std::to_string(nodes.size()));
-  add("tasks", step.tasks > 0 ? std::to_string(step.tasks) : "");
+  add("tasks", step.kind == StepKind::Srun && step.tasks > 0 ? std::to_string(step.tasks) : "");
   add("started by", std::string(name_of(step.kind)) + framed(" --mpi=", step.mpi_type));
   std::set<std::string> leaves;
   for (const NodeSnapshot& node : evidence.nodes) {

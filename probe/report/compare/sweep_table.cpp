@@ -100,7 +100,7 @@ std::string render_sweep(const Sweep& sweep, const std::string& folder) {
   add(sweep.baseline);
   for (const Trial& trial : sweep.trials) add(trial);
   return fmt::format("Sweep on {}{}\n\n{}\n{}{}Reports: {}/step-STEP\n",
-                     counted(sweep.nodes, "node"), printable_line(framed(" (", sweep.mpi, ")")),
+                     counted(sweep.nodes, "node"), framed(" (", printable_line(sweep.mpi), ")"),
                      aligned_rows(rows), problems, noise_line(sweep), printable_line(folder));
 }
 
