@@ -12,6 +12,7 @@ void declare_probe_tasks(CommandLine& root) {
   CommandLine agent = root.subcommand("probe-agent");
   agent.option("--job", *job, "");
   agent.option("--program", options->program, "");
+  agent.option("--launcher", options->launcher, "");
   agent.option("--compiled", options->compiled, "");
   agent.option("--relay", options->relay, "");
   agent.on_run([options, job](const std::string&) {

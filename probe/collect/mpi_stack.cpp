@@ -46,7 +46,7 @@ bool only_preloaded(const Path& command, Variables environment) {
 MpiLibrary library_of_environment(const Path& command, const Variables& environment) {
   // A launcher or its daemon says more than PATH, on which another MPI may come first.
   if (name_matches_any(command.filename().native(),
-                       ToolNames{"mpirun*", "mpiexec*", "hydra_*", "orted", "prted"})) {
+                       ToolNames{"mpirun*", "mpiexec*", "hydra_*", "orte*", "prted"})) {
     MpiLibrary library = library_of_tool(command);
     if (!library.binary.path.empty()) return library;
   }
@@ -97,15 +97,19 @@ void find_lower_layers(MpiStack& mpi, std::vector<LinkedLibrary> linked,
   mpi.pmix = describe_binary(library_named(linked, "libpmix.so"));
 }
 
-void fill_mpi_stack(MpiStack& mpi, const std::string& program, const Variables& environment) {
-  const Path launcher = first_on_path({"mpirun", "mpiexec"}, environment);
+void fill_mpi_stack(MpiStack& mpi, const std::string& program, const Variables& environment,
+                    const Path& launcher_in_use) {
+  const Path launcher =
+      launcher_in_use.empty() ? first_on_path({"mpirun", "mpiexec"}, environment) : launcher_in_use;
   mpi.launcher = describe_binary(launcher);
   mpi.launcher_family = library_of_tool(launcher).family;
 
   const Path command = program.empty() ? Path() : locate_application(program, environment);
   const std::vector<LinkedLibrary> linked = linked_libraries(command, environment);
   const std::optional<MpiLibrary> own = library_of_application(linked);
-  const MpiLibrary library = own ? *own : library_of_environment(command, environment);
+  const MpiLibrary library =
+      own ? *own
+          : library_of_environment(launcher_in_use.empty() ? command : launcher, environment);
   if (own || !library.binary.path.empty()) {
     mpi.source =
         own && !only_preloaded(command, environment) ? MpiSource::Application : MpiSource::Path;
@@ -123,10 +127,10 @@ void fill_mpi_stack(MpiStack& mpi, const std::string& program, const Variables& 
 }  // namespace
 
 MpiStack find_mpi(const std::string& program, const Variables& environment,
-                  std::vector<std::string>& problems) {
+                  const std::string& launcher, std::vector<std::string>& problems) {
   MpiStack mpi;
   try {
-    fill_mpi_stack(mpi, program, environment);
+    fill_mpi_stack(mpi, program, environment, launcher);
   } catch (const std::exception& error) {
     problems.push_back(std::string("MPI library: ") + error.what());
   }
@@ -137,9 +141,10 @@ MpiStack find_mpi(const std::string& program, const Variables& environment,
   return mpi;
 }
 
-MpiStack find_mpi(const std::string& program, const Variables& environment) {
+MpiStack find_mpi(const std::string& program, const Variables& environment,
+                  const std::string& launcher) {
   std::vector<std::string> problems;
-  return find_mpi(program, environment, problems);
+  return find_mpi(program, environment, launcher, problems);
 }
 
 }  // namespace fabric_diag

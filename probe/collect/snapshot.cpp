@@ -77,7 +77,7 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
   node.tasks = request.tasks;
   node.limits = read_limits(environment, request.limits_pending);
   node.shared_memory = read_shared_memory(root);
-  node.mpi = find_mpi(request.program, environment, node.problems);
+  node.mpi = find_mpi(request.program, environment, request.launcher, node.problems);
   attempt("settings files",
           [&] { node.settings_files = read_settings_files(root, node.mpi, environment); });
 
@@ -97,7 +97,8 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
   });
 
   node.kind = hardware_kind(node, root, functions);
-  node.profile = digest(node.kind + environment_key(node.mpi, environment, node.settings_files));
+  node.profile = digest(node.kind + node.mpi.launcher.path +
+                        environment_key(node.mpi, environment, node.settings_files));
   if (own_addresses.valid()) {
     attempt("host name", [&] {
       node.system.hostname_addresses = await_addresses(own_addresses, resolver_deadline);

@@ -14,6 +14,7 @@ struct SnapshotRequest {
   Path root = "/";        // where sys/, proc/, etc/ and dev/ are
   Variables environment;  // the task's, whole
   std::string program;    // the application as srun was given it; "" when there is none
+  std::string launcher;   // the mpirun that started it; "" for the one on PATH
   std::vector<TaskBinding> tasks;
   // In SPANK's task_init, Slurm has yet to apply the SLURM_RLIMIT_* variables.
   bool limits_pending = false;
@@ -32,8 +33,9 @@ Topology collect_topology(const NodeSnapshot& node, const Path& root);
 SoftwareProfile collect_profile(const NodeSnapshot& node, const Variables& environment,
                                 Deadline deadline);
 
-// The MPI that `program` links, else the one of the wrapper or launcher on PATH.
-MpiStack find_mpi(const std::string& program, const Variables& environment);
+// The MPI that `program` links, else that of `launcher`, else of the wrapper or launcher on PATH.
+MpiStack find_mpi(const std::string& program, const Variables& environment,
+                  const std::string& launcher = "");
 
 // Equal for environments in which MPI behaves alike: it leaves out ids of jobs, steps and tasks.
 std::string mpi_environment_key(const MpiStack& mpi, const Variables& environment);

@@ -152,7 +152,8 @@ ProbePlan plan_probe(StepInfo& step, const PlanInputs& inputs) {
   plan.srun = inputs.srun.empty() ? find_program("srun", plan.environment).value_or("").string()
                                   : inputs.srun;
   plan.program = step.program;
-  plan.mpi = find_mpi(step.program, inputs.environment);
+  plan.launcher = step.launcher;
+  plan.mpi = find_mpi(step.program, inputs.environment, step.launcher);
   plan.prebuilt = prebuilt_probe_for(plan.mpi).has_value();
   plan.build = plan_probe_build(plan.mpi, plan.environment, inputs.spare_folder);
   plan.obstacle = obstacle_to(plan);
@@ -176,6 +177,7 @@ LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method
   std::vector<std::string> agent{installed_command(), "probe-agent"};
   if (job != AgentJob::Probe) agent.push_back(fmt::format("--job={}", name_of(job)));
   if (!plan.program.empty()) agent.push_back("--program=" + plan.program);
+  if (!plan.launcher.empty()) agent.push_back("--launcher=" + plan.launcher);
   if (!plan.prebuilt && !plan.build.binary.empty()) {
     agent.push_back("--compiled=" + plan.build.binary.string());
   }

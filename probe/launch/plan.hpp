@@ -31,7 +31,8 @@ struct ProbePlan {
   Path layout_file;                 // the same, one a line, for the launcher
   std::string srun;
   Variables environment;
-  std::string program;  // the application, which names the MPI library
+  std::string program;   // the application, which names the MPI library
+  std::string launcher;  // the application's mpirun, if it has one
   MpiStack mpi;
   bool prebuilt = false;
   ProbeBuild build;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <thread>
 
 #include "launch/interruption.hpp"
@@ -32,7 +33,15 @@ void look_through_mpirun(StepInfo& step, Variables& environment) {
   const MpirunLine line = read_mpirun_line(arguments_of(mpirun), environment);
   for (const auto& [name, value] : line.settings) environment[name] = value;
   step.kind = StepKind::Mpirun;
+  step.launcher_daemon = Path(step.program).filename();
   step.program = line.program;
+  std::error_code ignored;
+  const Path launcher = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", mpirun), ignored);
+  // Open MPI 5's mpirun has turned into prterun, which says nothing of the MPI.
+  if (name_matches_any(launcher.filename().native(),
+                       std::array{"mpirun*", "mpiexec*", "orterun"})) {
+    step.launcher = launcher;
+  }
   step.launcher_settings = recorded_variables(line.settings);
   step.launcher_settings_visible = line.complete;
   step.nodes = step.job.nodes;

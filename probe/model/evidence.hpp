@@ -45,8 +45,9 @@ struct StepInfo {
   std::string started;  // UTC, ISO 8601
   std::vector<std::string> nodes;
   int tasks = 0;
-  std::string program;                         // the application's executable, never its arguments
-  std::string mpi_type;                        // srun's --mpi; "" when unknown
+  std::string program;   // the application's executable, never its arguments
+  std::string launcher;  // the mpirun that started the step; "" when srun did, or unknown
+  std::string mpi_type;  // srun's --mpi; "" when unknown
   std::vector<std::string> mpi_types_offered;  // `srun --mpi=list`, when it was asked
   // Settings on mpirun's command line, as variables. The snapshots' environments include them.
   Variables launcher_settings;
@@ -57,9 +58,9 @@ struct StepInfo {
   std::string probe_key;       // names the ProbeRun that goes with this step
   std::string probed_in_step;  // for the batch step: the first of its steps that ran the probe
   Config config;
-  FD_FIELDS(job, id, kind, request, started, nodes, tasks, program, mpi_type, mpi_types_offered,
-            launcher_settings, launcher_settings_visible, launcher_daemon, compile_command,
-            launch_command, probe_key, probed_in_step, config)
+  FD_FIELDS(job, id, kind, request, started, nodes, tasks, program, launcher, mpi_type,
+            mpi_types_offered, launcher_settings, launcher_settings_visible, launcher_daemon,
+            compile_command, launch_command, probe_key, probed_in_step, config)
 };
 
 struct Evidence {

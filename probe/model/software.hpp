@@ -28,7 +28,7 @@ struct MpiStack {
   Binary library;
   std::string compiler;      // the C++ wrapper that links `library`, as found on PATH
   std::string own_launcher;  // the mpirun or mpiexec that belongs to `library`
-  Binary launcher;           // the mpirun on PATH, which may belong to another MPI
+  Binary launcher;           // the step's mpirun, else that on PATH; it may be another MPI's
   MpiFamily launcher_family = MpiFamily::Unknown;
   Binary pmix;
   Binary ucx;  // the libucs that `library` or its components link

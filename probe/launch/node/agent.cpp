@@ -54,6 +54,7 @@ class Agent {
     request.environment = environment_;
     request.environment.erase("SLURM_JOB_NAME");  // here it is the name of the probe's step
     request.program = options_.program;
+    request.launcher = options_.launcher;
     request.node_variables_checked = !options_.relay.empty();
     node_ = take_snapshot(request);
     send(Topic::Arrived, node_.name);

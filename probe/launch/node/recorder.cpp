@@ -6,6 +6,7 @@ namespace fabric_diag {
 
 void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest request) {
   request.program = step.program;
+  request.launcher = step.launcher;
   for (const auto& [name, value] : step.launcher_settings) request.environment[name] = value;
   // The tasks of other steps are daemons or a script, whose binding says nothing of the ranks'.
   if (step.kind != StepKind::Srun) request.tasks.clear();
