@@ -11,6 +11,8 @@
 namespace fabric_diag {
 namespace {
 
+constexpr double kLeastInitSeconds = 12;
+
 // Below this, a start that is merely slow cannot be told from one that hangs.
 double least_seconds_for_a_hang(std::size_t tasks, bool culprit_known) {
   return (culprit_known ? 1.5 : 4) + std::min(0.1 * static_cast<double>(tasks), 8.0);
@@ -86,12 +88,15 @@ void record_hang(Crew& crew, ProbeRun& run) {
 void await_startup(Crew& crew, Deadline patience, ProbeRun& run) {
   const double start = monotonic_seconds();
   const std::size_t tasks = crew.members().size();
-  crew.wait_until(
-      [&] {
-        return crew.greeted() == tasks || !crew.exits().empty() || !crew.obstacle().empty() ||
-               contains(crew.launcher_output(), "execve()");
-      },
-      patience);
+  const auto decided = [&] {
+    return crew.greeted() == tasks || !crew.exits().empty() || !crew.obstacle().empty() ||
+           contains(crew.launcher_output(), "execve()");
+  };
+  // Slurm may take long to launch tasks. MPI_Init itself gets less, so that a stall is reported.
+  const double init_seconds = std::max(0.6 * patience.seconds_left(), kLeastInitSeconds) +
+                              0.05 * static_cast<double>(tasks);
+  crew.wait_until([&] { return decided() || crew.arrived() == tasks; }, patience);
+  crew.wait_until(decided, patience.or_in(init_seconds));
   run.startup_seconds = monotonic_seconds() - start;
   run.problem = own_problem(crew);
   copy_records(crew, run);

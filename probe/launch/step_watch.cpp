@@ -21,6 +21,8 @@
 namespace fabric_diag {
 namespace {
 
+// Longer than a probe can take within a step's credential.
+constexpr double kAbandonedProbeSeconds = 120;
 // After the first node has reported, the others get this long before a partial report is made.
 constexpr double kStragglerSeconds = 20;
 
@@ -103,13 +105,19 @@ StepWatch::StepWatch(StepInfo step, std::string srun, Deadline budget)
 
 void StepWatch::once_per_job(const std::string& key, const std::function<ProbeRun(Deadline)>& run) {
   const Path record = folder_.shared_file(Shared::Probe, key);
-  if (folder_.claim_shared(Shared::Probe, key)) {
+  if (folder_.claim_shared(Shared::Probe, key, kAbandonedProbeSeconds)) {
     // Judging and writing the report come out of the budget as well.
     const double reporting_seconds =
         std::min(0.3 + 0.003 * plan_.tasks, budget_.seconds_left() / 4);
     ProbeRun result = run(budget_.earlier_by(reporting_seconds));
     result.step = step_.id;
-    return save(record, result);
+    if (!interrupted()) return save(record, result);
+    // The next step should probe again, so this one keeps its part under a name of its own.
+    folder_.release_shared(Shared::Probe, key);
+    if (key != step_.probe_key) return;
+    step_.probe_key = "step-" + step_.id;
+    folder_.save_step(step_);
+    return save(folder_.shared_file(Shared::Probe, step_.probe_key), result);
   }
   // A concurrent step is probing. Starting this one's application would spoil the timings.
   while (!path_exists(record) && !budget_.passed() && !interrupted()) {

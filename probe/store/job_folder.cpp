@@ -155,9 +155,20 @@ StepInfo JobFolder::load_step(const std::string& id) const {
   return load<StepInfo>(private_step(id) / "step.json");
 }
 
-bool JobFolder::claim_shared(Shared kind, const std::string& key) const {
-  const Path file = shared_file(kind, key);
-  return !path_exists(file) && claim(Path(file).replace_extension(".claim"));
+bool JobFolder::claim_shared(Shared kind, const std::string& key, double stale_seconds) const {
+  if (path_exists(shared_file(kind, key))) return false;
+  const Path marker = shared_file(kind, key).replace_extension(".claim");
+  std::error_code missing;
+  const auto made = std::filesystem::last_write_time(marker, missing);
+  if (!missing &&
+      decltype(made)::clock::now() - made > std::chrono::duration<double>(stale_seconds)) {
+    release_shared(kind, key);
+  }
+  return claim(marker);
+}
+
+void JobFolder::release_shared(Shared kind, const std::string& key) const {
+  ::unlink(shared_file(kind, key).replace_extension(".claim").c_str());
 }
 
 void JobFolder::save_snapshot(const std::string& step, const NodeSnapshot& node) const {

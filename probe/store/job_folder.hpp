@@ -40,8 +40,10 @@ class JobFolder {
   void save_step(const StepInfo& step) const;
   StepInfo load_step(const std::string& id) const;
 
-  // True for the one process in the job that is to produce this evidence.
-  bool claim_shared(Shared kind, const std::string& key) const;
+  // True for the one process in the job that is to produce this evidence. A claim that is
+  // older than `stale_seconds` was made by a process that has died.
+  bool claim_shared(Shared kind, const std::string& key, double stale_seconds = 60) const;
+  void release_shared(Shared kind, const std::string& key) const;
 
   void save_snapshot(const std::string& step, const NodeSnapshot& node) const;
   std::size_t unmerged_snapshots(const std::string& step) const;

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 # What the probe finds from timings, and what it survives.
 
 probe_all() { run env "$@" srun -N"$NODES" --fabric-diag="probe${KEYS:-}" true; }
@@ -110,6 +110,18 @@ a_hang_in_start_up_names_the_node_and_phase() {
   expect_nothing_running
 }
 scenario a_hang_in_start_up_names_the_node_and_phase -n 3
+
+a_node_that_never_launches_is_named() {
+  # The probe's tasks have their TaskProlog before anything else; the application's pass it.
+  printf '#!/bin/sh\n[ "$SLURMD_NODENAME.$SLURM_STEP_ID" != cn2.1 ] || exec sleep 600\n' >"$LAB/prolog"
+  chmod 755 "$LAB/prolog"
+  KEYS=,budget=7 probe_all
+  expect_status 0
+  expect_findings 'startup-hang node2'
+  expect_text err 'at launch'
+  expect_nothing_running
+}
+scenario a_node_that_never_launches_is_named -n 3 -c TaskProlog=@LAB@/prolog
 
 an_abort_in_start_up_quotes_the_library() {
   sabotage abort-in-init cn3

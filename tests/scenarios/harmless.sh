@@ -92,6 +92,22 @@ when_the_job_is_cancelled_during_the_probe() {
 }
 scenario when_the_job_is_cancelled_during_the_probe -n 2
 
+when_ctrl_c_ends_the_probe() {
+  cat >steps <<'STEPS'
+set -m
+LD_PRELOAD=$1 SABOTAGE=hang-in-init srun echo first &
+until pgrep -f 'fabric-diag-loader ru[n]' >/dev/null; do sleep 0.05; done
+kill -INT -- -$!
+wait
+STEPS
+  run salloc -N2 --fabric-diag=probe bash steps "$PROGRAMS/saboteur.so"
+  expect_report '.verdict == "incomplete" and (.probe.problem | test("interrupted"))'
+  expect_lines out first 2
+  expect_equal "$(ls fabric-diag-1.private/probes)" step-0.json
+  expect_nothing_running
+}
+scenario when_ctrl_c_ends_the_probe -n 2
+
 when_a_library_path_holds_foreign_libraries() {
   mkdir foreign
   local name

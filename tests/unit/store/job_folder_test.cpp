@@ -45,6 +45,16 @@ TEST(JobFolder, IsFoundFromAnyOfItsPaths) {
               testing::HasSubstr("other.private: No such file"));
 }
 
+TEST(JobFolder, AClaimHoldsUntilItIsStale) {
+  const Scratch scratch;
+  const JobFolder folder = JobFolder::create(scratch.path(), step_on_two_nodes("0").job);
+  EXPECT_TRUE(folder.claim_shared(Shared::Probe, "key", 3600));
+  EXPECT_FALSE(folder.claim_shared(Shared::Probe, "key", 3600));
+  const Path marker = folder.private_folder() / "probes/key.claim";
+  last_write_time(marker, last_write_time(marker) - std::chrono::hours(2));
+  EXPECT_TRUE(folder.claim_shared(Shared::Probe, "key", 3600));
+}
+
 TEST(JobFolder, KeepsALateSnapshotBesideMergedOnes) {
   const Scratch scratch;
   const StepInfo step = step_on_two_nodes("0");
