@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <slurm/slurm.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <climits>
@@ -26,6 +27,8 @@ constexpr double kPolicySeconds = 5;
 
 // By the time of the hook srun has added its own settings, which a child would read as options.
 Variables users_environment;
+// srun has also raised this limit for itself, and the probe's srun would pass that on.
+rlimit users_open_files{};
 std::unique_ptr<Child> watcher;
 Descriptor watchers_input;
 double merging_seconds = 0;
@@ -80,6 +83,7 @@ Command watch_command(spank_t spank, const Option& option, double budget_seconds
       {"step", std::to_string(step)},
       {"nodes", facts.nodes},
       {"tasks", std::to_string(step_item<std::uint32_t>(spank, S_JOB_TOTAL_TASK_COUNT))},
+      {"open-files", std::to_string(std::min<rlim_t>(users_open_files.rlim_cur, INT_MAX))},
       {"program", program_of(spank)},
       {"mpi", value_of(live, "SLURM_MPI_TYPE")}};
   Command command{command_words("watch-step"), users_environment};
@@ -131,7 +135,10 @@ std::optional<Option> site_default(spank_t spank) {
 
 }  // namespace
 
-void remember_environment() { users_environment = current_environment(); }
+void remember_environment() {
+  users_environment = current_environment();
+  ::getrlimit(RLIMIT_NOFILE, &users_open_files);
+}
 
 void begin_step(spank_t spank) {
   if (users_environment.count(kOwnStepVariable) != 0 ||

@@ -2,6 +2,7 @@
 // standard input ends when srun does.
 
 #include <poll.h>
+#include <sys/resource.h>
 
 #include "cli/commands.hpp"
 #include "launch/interruption.hpp"
@@ -23,6 +24,7 @@ struct WatchOptions {
   std::string job_nodes;
   std::string srun;
   double budget_seconds = 0;
+  int open_files = 0;
 };
 
 void answer_plugin(char answer, const std::string& detail = "") {
@@ -32,6 +34,13 @@ void answer_plugin(char answer, const std::string& detail = "") {
 bool srun_ends_within(double seconds) {
   pollfd input{STDIN_FILENO, POLLIN, 0};
   return ::poll(&input, 1, Deadline::in(seconds).poll_milliseconds()) > 0;
+}
+
+void restore_open_files_limit(int soft) {
+  rlimit limit{};
+  if (soft <= 0 || ::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = soft;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 StepInfo described_step(const WatchOptions& options, const std::string& config_file) {
@@ -50,6 +59,7 @@ StepInfo described_step(const WatchOptions& options, const std::string& config_f
 int watch_step(const WatchOptions& options, const std::string& config_file) {
   const Deadline budget = Deadline::in(options.budget_seconds);
   catch_interruptions();
+  restore_open_files_limit(options.open_files);
   if (is_launcher_daemon(options.step.program)) adopt_launchers_error_stream();
   bool answered = false;
   try {
@@ -81,6 +91,7 @@ void declare_watch_step(CommandLine& root) {
   command.required("--option", options->option, "");
   command.option("--dir", options->dir, "");
   command.option("--budget", options->budget_seconds, "");
+  command.option("--open-files", options->open_files, "");
   command.required("--srun", options->srun, "");
   command.required("--job", step.job.id, "");
   command.option("--restarts", step.job.restarts, "");

@@ -73,7 +73,7 @@ std::vector<std::string> srun_words(const ProbePlan& plan, std::size_t tasks,
       plan.srun,
       "--jobid=" + plan.job_id,
       "--overlap",
-      "--quiet",
+
       "--job-name=fabric-diag",
       "--nodelist=" + (layout.empty() ? fold_hosts(plan.nodes) : layout.string()),
       fmt::format("--ntasks={}", tasks),

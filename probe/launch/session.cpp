@@ -13,6 +13,9 @@ namespace fabric_diag {
 namespace {
 
 constexpr std::size_t kMostLauncherOutputBytes = 32 << 10;
+// What --cpu-bind=none draws on a site with no task plugin. It must not be quoted as a cause.
+constexpr std::string_view kBindingRemark =
+    "srun: cluster configuration lacks support for cpu binding\n";
 // Neither program's exit shows on a pipe while a helper of its own holds the other end.
 constexpr double kExitPollSeconds = 0.02;
 
@@ -64,6 +67,9 @@ void Session::pump(Deadline deadline) {
   while (const auto line = take_line(unread_)) {
     if (auto message = reader_.take(*line, launcher_output_))
       received_.push_back(std::move(*message));
+  }
+  if (const auto at = launcher_output_.find(kBindingRemark); at != std::string::npos) {
+    launcher_output_.erase(at, kBindingRemark.size());
   }
   launcher_output_.resize(std::min(launcher_output_.size(), kMostLauncherOutputBytes));
 }

@@ -106,6 +106,7 @@ a_hang_in_start_up_names_the_node_and_phase() {
   expect_status 0
   expect_findings 'startup-hang node2'
   expect_text err MPI_Init
+  expect_text err 'inside saboteur.so'
   expect_report '.probe.seconds < 8'
   expect_nothing_running
 }

@@ -144,6 +144,12 @@ Finding failed_start(const Case& job) {
   finding.summary = fmt::format("MPI {} {} on {}", hang ? "hangs" : "fails", phase_text(phase),
                                 host_text(finding.nodes));
   finding.evidence = {last_words(job, culprits)};
+  if (hang) {
+    const std::string inside = culprits.empty() ? "" : culprits.front()->stuck_in;
+    finding.evidence.push_back(
+        fmt::format("given up after {:.0f} s{}", probe.startup_seconds,
+                    inside.empty() ? "" : "; the rank was inside " + inside));
+  }
   if (&probe != &*job.evidence.probe) {
     finding.summary.insert(0, fmt::format("with {} ranks, ", probe.ranks.size()));
     finding.evidence.push_back(
@@ -157,7 +163,7 @@ Finding failed_start(const Case& job) {
     // A known message points at a setting, which the first node to abort shares with the rest.
     if (!job.message) {
       finding.avoid = finding.nodes;
-      finding.advice = " send this report to your site";
+      finding.advice = "send this report to your site";
     }
   } else if (finding.nodes.size() > 1) {
     finding.evidence.emplace_back("no node can be singled out: all stopped alike");

@@ -57,8 +57,7 @@ class Accusation {
     if (lead_.culprit == Culprit::Switch) finding.switch_name = lead_.name;
     finding.summary = summary();
     finding.evidence = evidence(confirmed);
-    finding.advice = fmt::format("resubmit with --exclude={} and ask your site to check {}",
-                                 shell_quote(fold_hosts(finding.avoid)), what_to_check());
+    finding.advice = "ask your site to check " + what_to_check();
     return finding;
   }
 
