@@ -1,7 +1,8 @@
 #include "stress.hpp"
 
+#include <array>
 #include <cstring>
-#include <deque>
+#include <optional>
 #include <random>
 #include <thread>
 
@@ -55,112 +56,91 @@ class Inbox {
   std::size_t slots_;
 };
 
-// A full message that arrives is replaced by a new receive, so the peer ends its stream with as
-// many empty messages as there are in flight.
+// The two ranks go through their windows of messages in step. With windows that slide, each one's
+// permission to send gets stuck behind the other's data, and the directions take turns.
 class Flood {
  public:
   Flood(const Link& link, const Order& order)
-      : link_(link), bytes_(order.message_bytes), inbox_(bytes_), window_(order.window_seconds) {}
+      : link_(link), bytes_(order.message_bytes), inbox_(bytes_), seconds_(order.window_seconds) {
+    sends_.fill(MPI_REQUEST_NULL);
+    receives_.fill(MPI_REQUEST_NULL);
+  }
   Flood(const Flood&) = delete;
   Flood& operator=(const Flood&) = delete;
   ~Flood() {
-    for (MPI_Request& request : receives_) abandon(request, true);
-    for (MPI_Request& request : sends_) abandon(request, false);
+    for (MPI_Request& request : receives_) {
+      if (request != MPI_REQUEST_NULL) MPI_Cancel(&request);
+    }
+    for (Requests* requests : {&receives_, &sends_}) {
+      for (MPI_Request& request : *requests) {
+        if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
+      }
+    }
   }
 
   void run(Reply& reply) {
-    stress_payload();  // made on first use, which must not be timed
+    const char* const payload = stress_payload();
     start_ = now_seconds();
-    for (int i = 0; i < kMessagesInFlight; ++i) post_receive();
-    for (int i = 0; i < kMessagesInFlight; ++i) post_send(bytes_);
-    pump();
-    reply.bytes_received = arrived_ * bytes_;
-    if (arrived_ == 0) throw NoAnswer{};
-    reply.bandwidth_MBps = static_cast<double>(reply.bytes_received) / last_arrival_ / 1e6;
-    reply.corrupt = receives_.empty() && !inbox_.is_intact(arrived_);
+    double receiving_seconds = 0;
+    while (const auto opened = open_window(reply.bytes_received == 0)) {
+      // Sends first, so that their announcements go out ahead of the answers to the peer's.
+      for (MPI_Request& send : sends_) send = link_.start_send(Purpose::Data, payload, bytes_);
+      for (std::size_t i = 0; i < receives_.size(); ++i) {
+        receives_[i] = link_.start_receive(Purpose::Data, inbox_.slot(i), bytes_);
+      }
+      await(receives_);
+      receiving_seconds += now_seconds() - *opened;
+      reply.bytes_received += bytes_ * receives_.size();
+      await(sends_);
+    }
+    reply.bandwidth_MBps = static_cast<double>(reply.bytes_received) / receiving_seconds / 1e6;
+    reply.corrupt = !inbox_.is_intact(receives_.size());
   }
 
  private:
-  static void abandon(MPI_Request& request, bool is_receive) {
-    if (request == MPI_REQUEST_NULL) return;
-    if (is_receive) MPI_Cancel(&request);
-    MPI_Request_free(&request);
+  using Requests = std::array<MPI_Request, kMessagesInFlight>;
+
+  void keep_deadline() const {
+    if (now_seconds() - start_ > seconds_ + link_.patience_seconds()) throw NoAnswer{};
   }
 
-  // The size of the oldest request's message if it is complete, which removes it; else -1.
-  static int take_oldest(std::deque<MPI_Request>& requests, bool is_receive) {
-    int done = 0;
-    int bytes = 0;
-    MPI_Status status;
-    if (requests.empty()) return -1;
-    if (MPI_Test(&requests.front(), &done, &status) != MPI_SUCCESS) throw NoAnswer{};
-    if (done == 0) return -1;
-    requests.pop_front();
-    if (is_receive) MPI_Get_count(&status, MPI_BYTE, &bytes);
-    return bytes;
-  }
-
-  double elapsed() const { return now_seconds() - start_; }
-  void post_receive() {
-    receives_.push_back(link_.start_receive(Purpose::Data, inbox_.slot(posted_++), bytes_));
-  }
-  void post_send(std::size_t bytes) {
-    sends_.push_back(link_.start_send(Purpose::Data, stress_payload(), bytes));
-  }
-
-  // True if any message was completed.
-  bool advance() {
-    int received = 0;
-    for (; received < kMessagesInFlight; ++received) {
-      const int bytes = take_oldest(receives_, true);
-      if (bytes < 0) break;
-      if (bytes == 0) continue;
-      ++arrived_;
-      last_arrival_ = elapsed();
-      post_receive();
+  void await(Requests& requests) const {
+    for (MPI_Request& request : requests) {
+      link_.wait(request);
+      keep_deadline();
     }
-    int sent = 0;
-    for (; sent < kMessagesInFlight && take_oldest(sends_, false) >= 0; ++sent) {
-      if (elapsed() < window_) {
-        post_send(bytes_);
-      } else if (endings_sent_ < kMessagesInFlight) {
-        ++endings_sent_;
-        post_send(0);
-      }
-    }
-    return received + sent > 0;
   }
 
-  void pump() {
-    constexpr double kBusySeconds = 150e-6;
-    constexpr double kIdlePassSeconds = 40e-6;  // a longer pass was copying data
-    const double patience = link_.patience_seconds();
-    for (double moved = 0; !receives_.empty() || !sends_.empty();) {
-      const double before = elapsed();
-      if (advance()) moved = before;
-      if (before - moved > patience) throw NoAnswer{};
-      if (before > window_ + patience) {
-        // A link that only trickles is measured by what has come so far.
-        if (before - moved > patience / 2) throw NoAnswer{};
-        return;
-      }
-      if (before - moved > kBusySeconds && elapsed() - before < kIdlePassSeconds) {
+  // Empty once either rank's time is up. Else the last moment at which the peer had not yet begun:
+  // timing from there leaves out the wait for the slower direction, and never flatters the link.
+  std::optional<double> open_window(bool is_first) const {
+    constexpr double kSpinningSeconds = 150e-6;
+    const double asked = now_seconds();
+    const bool has_time = is_first || asked - start_ < seconds_;
+    std::int32_t* const peer_has_time = lasting_word();
+    MPI_Request answer = link_.start_receive(Purpose::Grant, peer_has_time, sizeof *peer_has_time);
+    link_.send_word(Purpose::Grant, has_time ? 1 : 0);
+    double opened = asked;
+    while (true) {
+      int done = 0;
+      const double before = now_seconds();
+      if (MPI_Test(&answer, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS) throw NoAnswer{};
+      if (done != 0) break;
+      opened = before;
+      keep_deadline();
+      if (before - asked > kSpinningSeconds)
         std::this_thread::sleep_for(std::chrono::microseconds(100));
-      }
     }
+    return has_time && *peer_has_time != 0 ? std::optional(opened) : std::nullopt;
   }
 
   const Link& link_;
   std::size_t bytes_;
   Inbox inbox_;
-  double window_;
+  double seconds_;
   double start_ = 0;
-  double last_arrival_ = 0;
-  std::deque<MPI_Request> receives_;
-  std::deque<MPI_Request> sends_;
-  std::size_t posted_ = 0;
-  std::size_t arrived_ = 0;
-  int endings_sent_ = 0;
+  Requests sends_{};
+  Requests receives_{};
 };
 
 void make_trip(const Link& link, char* place, std::size_t bytes, bool leads) {
