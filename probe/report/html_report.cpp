@@ -54,7 +54,8 @@ Html html_finding(const Finding& finding) {
       html_if_any("<p class=next><b>Next:</b> {}</p>", html_prose(finding.advice)));
 }
 
-Html html_findings(const Diagnosis& diagnosis) {
+Html html_findings(const Report& report) {
+  const Diagnosis& diagnosis = report.diagnosis;
   constexpr std::size_t kMostUnfolded = 12;
   Html problems;
   Html notes;
@@ -70,7 +71,7 @@ Html html_findings(const Diagnosis& diagnosis) {
       "<section id=findings>\n{}{}{}{}</section>\n", problems,
       html_if_any(
           "<p class=exclude>To avoid these nodes: <code>{1}</code> <small>{0}</small></p>\n",
-          kAliasReminder, exclude_option(diagnosis)),
+          alias_reminder(report), exclude_option(diagnosis)),
       notes,
       html_if_any("<details class=more><summary>{} more</summary>\n{}</details>\n",
                   diagnosis.findings.size() - kMostUnfolded, folded));
@@ -181,7 +182,7 @@ std::string render_html(const Report& report) {
   body += html_heading(name_of(verdict), verdict_word(verdict), page_title(report),
                        circumstances(report));
   body += html_path(report);
-  body += html_findings(report.diagnosis);
+  body += html_findings(report);
   body += sections.body;
   body += maps.data;
   return html_page(

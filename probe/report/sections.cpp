@@ -215,7 +215,10 @@ Properties step_facts(const Evidence& evidence) {
   add_fact(facts, "started by", launch_phrase(step));
   add_fact(facts, "srun offers --mpi", join(step.mpi_types_offered, ", "));
   add_fact(facts, "partition", step.job.partition);
-  add_fact(facts, "mode", step.request.mode == Mode::Off ? "" : name_of(step.request.mode));
+  add_fact(facts, "mode",
+           step.request.mode == Mode::Off || step.kind == StepKind::Table
+               ? ""
+               : name_of(step.request.mode));
   add_fact(facts, "written by", "fabric-diag " FABRIC_DIAG_VERSION);
   return facts;
 }

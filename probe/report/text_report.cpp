@@ -62,7 +62,8 @@ std::string text_section(std::string_view title, std::string_view body) {
   return framed(fmt::format("\n{}\n{}\n", title, std::string(title.size(), '-')), body);
 }
 
-std::string findings_text(const Diagnosis& diagnosis) {
+std::string findings_text(const Report& report) {
+  const Diagnosis& diagnosis = report.diagnosis;
   std::string text;
   for (const Finding& finding : diagnosis.findings) {
     text += fmt::format("\n{} {}: {}\n", name_of(finding.severity), name_of(finding.id),
@@ -73,7 +74,7 @@ std::string findings_text(const Diagnosis& diagnosis) {
   }
   if (text.empty()) text = "\nNo findings.\n";
   return text + framed("\nTo avoid these nodes: ", printable_line(exclude_option(diagnosis)),
-                       fmt::format("\n{}\n", kAliasReminder));
+                       "\n" + framed("", alias_reminder(report), "\n"));
 }
 
 std::string kinds_text(const Evidence& evidence) {
@@ -126,7 +127,7 @@ std::string render_text(const Report& report) {
   std::string text = fmt::format(
       "fabric-diag: {} on {} ({})\n", verdict_word(report.diagnosis.verdict),
       counted(reported_nodes(evidence).size(), "node"), printable_line(circumstances(report)));
-  text += findings_text(report.diagnosis);
+  text += findings_text(report);
   text += text_section("Transport", text_rows(transport_facts(report)));
   text += text_section("Timings", text_rows(timing_facts(report)));
   text += text_section("Probe", text_rows(probe_facts(evidence)));

@@ -11,8 +11,12 @@
 namespace fabric_diag {
 
 // Goes with an --exclude list in a file, where pasting an alias would exclude the wrong node.
-inline constexpr const char* kAliasReminder =
-    "A public report has aliases; fabric-diag reveal gives the real names.";
+// A saved table keeps its own names.
+inline const char* alias_reminder(const Report& report) {
+  return report.evidence.step.kind == StepKind::Table
+             ? ""
+             : "A public report has aliases; fabric-diag reveal gives the real names.";
+}
 
 // The step's nodes in order, whether or not they sent a snapshot; for a saved table, its hosts.
 std::vector<std::string> reported_nodes(const Evidence& evidence);

@@ -23,6 +23,9 @@ class ModelYaml {
     Model model{};
     try {
       read(YAML::Load(text), "", model);
+    } catch (const YAML::ParserException& error) {
+      throw std::runtime_error(
+          fmt::format("{}:{}: {}{}", file, error.mark.line + 1, error.msg, likely_cause(text)));
     } catch (const YAML::Exception& error) {
       throw std::runtime_error(fmt::format("{}:{}: {}", file, error.mark.line + 1, error.msg));
     }
@@ -30,6 +33,15 @@ class ModelYaml {
   }
 
  private:
+  // The parser's own messages do not name these, and an editor does not show most of them.
+  static const char* likely_cause(const std::string& text) {
+    if (contains(text, "\r") && !contains(text, "\n")) return "; its lines end in CR, not in LF";
+    if (contains("\n" + text, "\n\t")) return "; indent with spaces, not with tabs";
+    if (contains(text, "\u00a0")) return "; replace its no-break spaces with plain ones";
+    if (contains(text, "```")) return "; remove the ``` lines";
+    return "";
+  }
+
   [[noreturn]] static void refuse(const YAML::Node& node, const std::string& key,
                                   const std::string& cause) {
     throw YAML::Exception(node.Mark(), key.empty() ? cause : key + ": " + cause);
@@ -74,7 +86,8 @@ class ModelYaml {
       read_struct(node, key, value);
     } else if constexpr (std::is_enum_v<T>) {
       constexpr auto names = enum_names(T{});
-      const auto named = enum_named<T>(node.Scalar());
+      auto named = enum_named<T>(node.Scalar());
+      if (!named) named = enum_named<T>(to_lower(node.Scalar()));
       if (!named) expected("one of " + join({names.begin(), names.end()}, ", "));
       value = *named;
     } else if constexpr (std::is_same_v<T, std::string>) {

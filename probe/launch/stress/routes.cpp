@@ -23,7 +23,7 @@ bool is_excused(const Comparison& comparison, std::uint32_t pair, double preempt
   const Symptom symptom = by_latency ? Symptom::HighLatency : Symptom::LowBandwidth;
   if (comparison.grade(pair, symptom) < Grade::Poor) return false;
   // Messages in flight keep a link busy through short absences, which a round trip cannot.
-  const double lost = by_latency ? preempted : std::min(preempted / 2, 0.3);
+  const double lost = by_latency ? preempted : std::min(preempted / 2, 0.1);
   const double limit = by_latency ? 1 / kPoorLatencyFactor : kPoorBandwidthShare;
   return preempted > 0.1 && comparison.share_of_normal(pair, symptom) >= limit * (1 - lost);
 }
@@ -135,7 +135,9 @@ void Routes::record_load(const std::vector<Outcome>& outcomes, int message_bytes
     const bool is_news =
         history.usual_speed == 0 || speed_of(now) < kPoorBandwidthShare * history.usual_speed;
     if (is_news && !history.is_confirmed) table_.pairs[index] = now;
-    history.usual_speed = std::max(is_news ? 0 : history.usual_speed, speed_of(now));
+    // Slowly, so that one bad pass does not hide a lasting fall that follows it.
+    if (is_news) history.usual_speed *= 0.9;
+    history.usual_speed = std::max(history.usual_speed, speed_of(now));
   }
 }
 
@@ -147,6 +149,7 @@ void Routes::record_retest(const std::vector<Outcome>& outcomes, const Expectati
     most = std::max(most, outcome.preempted);
   }
   for (const auto& [index, now] : summed(outcomes)) {
+    if (histories_[index].is_confirmed) continue;
     PairTiming& pair = table_.pairs[index];
     pair.bandwidth_MBps = std::max(pair.bandwidth_MBps, now.bandwidth_MBps);
     pair.latency_us = least_measured(pair.latency_us, now.latency_us);
@@ -161,7 +164,7 @@ void Routes::record_retest(const std::vector<Outcome>& outcomes, const Expectati
 
 bool Routes::is_worth_retesting(std::uint32_t pair) const {
   constexpr int kMostExcusedRetests = 5;
-  return histories_[pair].wasted_retests < kMostExcusedRetests;
+  return !histories_[pair].is_confirmed && histories_[pair].wasted_retests < kMostExcusedRetests;
 }
 
 void Routes::record_faults(const std::vector<Outcome>& outcomes) {

@@ -43,7 +43,7 @@ class Routes {
   };
   struct History {
     Sites sites;
-    double usual_speed = 0;  // the best under load, since the pair's entry was made
+    double usual_speed = 0;  // near the best under load
     bool is_confirmed = false;
     int wasted_retests = 0;  // since the last load
   };

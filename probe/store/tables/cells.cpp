@@ -16,8 +16,15 @@ constexpr std::string_view kDigits = "0123456789";
 bool is_padding(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
 std::string_view unpadded(std::string_view cell) {
-  while (!cell.empty() && is_padding(cell.front())) cell.remove_prefix(1);
-  while (!cell.empty() && is_padding(cell.back())) cell.remove_suffix(1);
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  while (!cell.empty() && (is_padding(cell.front()) || (cell.front() == kNoBreakSpace.front() &&
+                                                        starts_with(cell, kNoBreakSpace)))) {
+    cell.remove_prefix(is_padding(cell.front()) ? 1 : kNoBreakSpace.size());
+  }
+  while (!cell.empty() && (is_padding(cell.back()) || (cell.back() == kNoBreakSpace.back() &&
+                                                       ends_with(cell, kNoBreakSpace)))) {
+    cell.remove_suffix(is_padding(cell.back()) ? 1 : kNoBreakSpace.size());
+  }
   return cell;
 }
 

@@ -31,6 +31,8 @@ class Heading {
   std::vector<std::string> words_;
 };
 
+std::string letters_of(std::string_view name) { return to_lower(Heading(name).rest()); }
+
 class HeaderReader {
  public:
   explicit HeaderReader(const Cells& cells) {
@@ -68,7 +70,7 @@ class HeaderReader {
   }
 
   void read_name() {
-    const std::string name = to_lower(Heading(names_[column_]).rest());
+    const std::string name = letters_of(names_[column_]);
     if (name == "status") return assign(columns_.status);
     if (name == "retests") return assign(columns_.retests);
     if (name == "worstretestmbps") return assign(columns_.worst_retest);
@@ -116,10 +118,10 @@ class HeaderReader {
 
   void read_bandwidth(const std::string& unit) {
     const bool is_our_table = std::any_of(names_.begin(), names_.end(), [](const auto& name) {
-      return to_lower(name) == "src_rank";
+      return letters_of(name) == "srcrank";
     });
-    const bool is_our_name =
-        to_lower(names_[column_]) == "bandwidth_mbps" && (unit != "Mbps" || is_our_table);
+    const bool is_our_name = letters_of(names_[column_]) == "bandwidthmbps" &&
+                             !contains(names_[column_], "(") && (unit != "Mbps" || is_our_table);
     try {
       const auto scale = unit.empty() || is_our_name ? 1 : MBps_in(unit);
       if (!scale) throw BadLine("its unit is not one like MB/s, GiB/s or Gbit/s");
@@ -194,7 +196,8 @@ bool take_units(const Cells& cells, Columns& columns) {
   const auto bandwidth = MBps_in(cell_at(cells, columns.bandwidth));
   columns.us_per_unit = latency.value_or(columns.us_per_unit);
   columns.MBps_per_unit = bandwidth.value_or(columns.MBps_per_unit);
-  return latency || bandwidth;
+  const auto is_filler = [](std::string_view cell) { return words_in_heading(cell).empty(); };
+  return latency || bandwidth || std::all_of(cells.begin(), cells.end(), is_filler);
 }
 
 }  // namespace fabric_diag

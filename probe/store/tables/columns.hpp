@@ -38,7 +38,8 @@ std::optional<Columns> columns_named_by(const Cells& header);
 // For a table without a header. Empty unless the row has one of the known shapes.
 std::optional<Columns> columns_shown_by(const Cells& row);
 
-// If the cells are a row of units, as may follow a header, applies them and returns true.
+// If the cells are a row of units or of dashes, as may follow a header, applies them and returns
+// true.
 bool take_units(const Cells& cells, Columns& columns);
 
 }  // namespace fabric_diag

@@ -119,6 +119,9 @@ class RowReader {
   static bool is_remark(std::string_view line, const Cells& cells, std::string_view first) {
     if (is_one_of(to_lower(first), {"total", "totals", "sum", "average", "mean"})) return true;
     if (first.data() != cells.back().data()) return false;
+    if (std::count(line.begin(), line.end(), '"') % 2 != 0) {
+      throw BadLine("a quote is not closed; a cell cannot hold a line break");
+    }
     return std::none_of(kSeparators.begin(), kSeparators.end(), [&](char separator) {
       return columns_shown_by(CellSplitter(separator).split(line)).has_value();
     });

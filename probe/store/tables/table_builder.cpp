@@ -98,8 +98,14 @@ void keep_pairs_of_different_nodes(TimingTable& table) {
 std::uint32_t TableBuilder::endpoint(std::string_view host, int rank, std::string_view switches,
                                      std::string_view kind) {
   if (const auto known = index_.find({host, rank}); known != index_.end()) return known->second;
-  table_.endpoints.push_back({rank, std::string(host), split(switches, "."), std::string(kind)});
-  return index_[{hosts_.emplace_back(host), rank}] = table_.endpoints.size() - 1;
+  // Letter case does not tell hosts apart.
+  const auto [place, is_new] =
+      index_.try_emplace({hosts_.emplace_back(to_lower(host)), rank}, table_.endpoints.size());
+  const std::uint32_t index = place->second;
+  if (is_new) {
+    table_.endpoints.push_back({rank, std::string(host), split(switches, "."), std::string(kind)});
+  }
+  return index_[{hosts_.emplace_back(host), rank}] = index;
 }
 
 TimingTable TableBuilder::finish(bool round_trips) && {

@@ -1,0 +1,72 @@
+#include <gmock/gmock.h>
+
+#include "diagnose/diagnose.hpp"
+#include "made_up_fabric.hpp"
+#include "report/render.hpp"
+#include "scratch.hpp"
+#include "store/tables/table_file.hpp"
+
+namespace fabric_diag {
+namespace {
+
+Report judged_table(TimingTable table) {
+  Report report;
+  report.evidence.step.kind = StepKind::Table;
+  report.evidence.probe.emplace().outcome = ProbeOutcome::Measured;
+  report.evidence.probe->timings = std::move(table);
+  report.diagnosis = diagnose(report.evidence, {});
+  return report;
+}
+
+// A slow switch, a slow pair that was not retested, a cut pair, and a node that was never measured.
+TimingTable probed_table() {
+  MadeUpFabric fabric(10, 3);
+  fabric.slow_down([](int src, int dst) { return (src < 3) != (dst < 3); }, 0.41F);
+  fabric.slow_down([](int src, int dst) { return src == 3 && dst == 4; }, 0.5);
+  fabric.placement[5].host = "=n5";
+  fabric.placement[8].kind = "fat";
+  fabric.placement[9].switches.clear();
+  TimingTable table{fabric.placement, {}, 90, true};
+  for (std::uint32_t src = 0; src < 9; ++src) {
+    for (std::uint32_t dst = 0; dst < 9; ++dst) {
+      if (src == dst) continue;
+      PairTiming pair{src, dst, 1.0F / 3, fabric.bandwidth_MBps(src, dst)};
+      if ((src < 3) != (dst < 3)) pair.retests = 3;
+      if (pair.retests > 0) pair.worst_retest_MBps = pair.bandwidth_MBps - 0.7F;
+      if (src == 5 && dst == 6) pair = {src, dst, 0, 0, PairStatus::Unreachable, 1};
+      table.pairs.push_back(pair);
+    }
+  }
+  return table;
+}
+
+TEST(SavedTable, IsJudgedAsTheProbeJudgedIt) {
+  const Report probed = judged_table(probed_table());
+  ASSERT_THAT(accusations(probed.diagnosis.findings),
+              testing::UnorderedElementsAre("slow-switch n0,n1,n2", "unreachable-pair =n5,n6"));
+  const std::string tsv = render_tsv(probed);
+  std::string by_spreadsheet = tsv;
+  std::replace(by_spreadsheet.begin(), by_spreadsheet.end(), '\t', ';');
+  for (auto at = by_spreadsheet.find('.'); at != std::string::npos;
+       at = by_spreadsheet.find('.', at + 1)) {
+    if (std::isdigit(by_spreadsheet[at + 1]) != 0) by_spreadsheet[at] = ',';
+  }
+
+  const Scratch scratch;
+  for (const std::string& text : {tsv, by_spreadsheet}) {
+    const Report analyzed = judged_table(load_timing_table(scratch.write("table", text)));
+    EXPECT_EQ(render_tsv(analyzed), tsv);
+    EXPECT_EQ(render_json(analyzed), render_json(probed));
+  }
+}
+
+TEST(SavedTable, OfAHealthyInfiniBandFabricIsOk) {
+  const Path sample = SOURCE_DIR "/../shared/samples/pairwise_latbw_alaska_ib.csv";
+  if (!path_exists(sample)) GTEST_SKIP() << "no samples";
+  const Diagnosis diagnosis = judged_table(load_timing_table(sample)).diagnosis;
+  EXPECT_EQ(diagnosis.verdict, Verdict::Ok);
+  EXPECT_THAT(diagnosis.findings, testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace fabric_diag
