@@ -7,7 +7,7 @@
 #include <set>
 
 #include "report/printable.hpp"
-#include "store/line_reader.hpp"
+#include "store/text_lines.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
 
@@ -89,7 +89,7 @@ std::string topology_field(std::string_view line, const std::string& key) {
 }  // namespace
 
 Layout read_host_file(const Path& file, const std::vector<std::string>& allocation) {
-  LineReader lines(file);
+  TextLines lines(file);
   HostFileReader reader(allocation);
   try {
     while (const auto line = lines.next()) reader.read(*line);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "model/timings.hpp"
-#include "store/line_reader.hpp"
+#include "store/text_lines.hpp"
 
 namespace fabric_diag {
 
 // The separator of its matrices; empty if these lines do not open such a file.
 std::optional<char> mpigraph_separator(const std::vector<std::string_view>& opening);
 
-TimingTable read_mpigraph(LineReader& lines, char separator);
+TimingTable read_mpigraph(TextLines& lines, char separator);
 
 }  // namespace fabric_diag

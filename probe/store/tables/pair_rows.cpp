@@ -34,7 +34,7 @@ std::optional<RowLayout> layout_of(const std::vector<std::string_view>& opening)
   return std::nullopt;
 }
 
-[[noreturn]] void refuse_unknown_layout(LineReader& lines) {
+[[noreturn]] void refuse_unknown_layout(TextLines& lines) {
   while (const auto line = lines.next()) {
     if (trim(*line).empty() || starts_with(trim(*line), "#")) continue;
     throw BadLine(fmt::format(
@@ -209,7 +209,7 @@ class RowReader {
 
 }  // namespace
 
-TimingTable read_pair_rows(LineReader& lines) {
+TimingTable read_pair_rows(TextLines& lines) {
   const std::vector<std::string_view> opening = lines.opening();
   const auto layout = layout_of(opening);
   if (!layout) refuse_unknown_layout(lines);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "model/timings.hpp"
-#include "store/line_reader.hpp"
+#include "store/text_lines.hpp"
 
 namespace fabric_diag {
 
-TimingTable read_pair_rows(LineReader& lines);
+TimingTable read_pair_rows(TextLines& lines);
 
 }  // namespace fabric_diag

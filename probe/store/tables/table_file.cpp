@@ -7,7 +7,7 @@
 namespace fabric_diag {
 
 TimingTable load_timing_table(const Path& file) {
-  LineReader lines(file);
+  TextLines lines(file);
   try {
     const auto separator = mpigraph_separator(lines.opening());
     TimingTable table = separator ? read_mpigraph(lines, *separator) : read_pair_rows(lines);

@@ -1,4 +1,4 @@
-#include "store/line_reader.hpp"
+#include "store/text_lines.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -32,7 +32,7 @@ std::optional<std::string_view> cut_line(std::string_view& text, bool is_all) {
 
 }  // namespace
 
-LineReader::LineReader(const Path& path)
+TextLines::TextLines(const Path& path)
     : path_(path), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (!file_) throw_errno("read", path_);
   read_block();
@@ -43,7 +43,7 @@ LineReader::LineReader(const Path& path)
   }
 }
 
-std::string LineReader::read_bytes() {
+std::string TextLines::read_bytes() {
   std::string bytes(kTextBlockBytes, '\0');
   std::size_t filled = 0;
   while (filled < bytes.size() && !ended_) {
@@ -56,7 +56,7 @@ std::string LineReader::read_bytes() {
   return bytes;
 }
 
-std::string LineReader::from_utf16(std::string bytes) {
+std::string TextLines::from_utf16(std::string bytes) {
   bytes.insert(0, split_character_);
   std::string text(2 * bytes.size(), '\0');
   char* from = bytes.data();
@@ -71,7 +71,7 @@ std::string LineReader::from_utf16(std::string bytes) {
   return text;
 }
 
-void LineReader::read_block() {
+void TextLines::read_block() {
   std::string bytes = read_bytes();
   if (!std::exchange(started_, true) &&
       (starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff"))) {
@@ -84,14 +84,14 @@ void LineReader::read_block() {
   unread_ = text_;
 }
 
-std::vector<std::string_view> LineReader::opening() const {
+std::vector<std::string_view> TextLines::opening() const {
   std::vector<std::string_view> lines;
   std::string_view text = unread_;
   while (const auto line = cut_line(text, ended_)) lines.push_back(*line);
   return lines;
 }
 
-std::optional<std::string_view> LineReader::next() {
+std::optional<std::string_view> TextLines::next() {
   while (true) {
     const auto line = cut_line(unread_, ended_);
     if (line) ++line_number_;
@@ -100,7 +100,7 @@ std::optional<std::string_view> LineReader::next() {
   }
 }
 
-void LineReader::refuse(std::string_view cause) const {
+void TextLines::refuse(std::string_view cause) const {
   throw std::runtime_error(
       fmt::format("{}:{}: {}", path_.string(), std::max<std::size_t>(line_number_, 1), cause));
 }

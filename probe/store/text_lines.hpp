@@ -14,9 +14,9 @@
 namespace fabric_diag {
 
 // Lines end in LF, CRLF or CR. The text is UTF-8, or what its byte-order mark says.
-class LineReader {
+class TextLines {
  public:
-  explicit LineReader(const Path& path);
+  explicit TextLines(const Path& path);
 
   // The lines of the first few hundred kilobytes. Valid until next(), which gives them too.
   std::vector<std::string_view> opening() const;
