@@ -34,15 +34,15 @@ group_stress_follows_the_host_file_and_names_faults() {
 scenario group_stress_follows_the_host_file_and_names_faults -n 6 -l 3
 
 latency_stress_ends_on_ctrl_c_and_its_csv_can_be_analyzed() {
-  # Bash starts background commands with SIGINT ignored; the command must still obey it.
   run salloc --quiet --nodes=3 bash -c '
+    touch latency.csv
     fabric-diag stress latency --csv --size 100 --num -1 >latency.csv &
     until (($(wc -l <latency.csv) > 6)) || ! kill -0 $!; do sleep 0.05; done
     kill -INT $!
     wait $!'
   expect_status 0
   expect_text err '^fabric-diag: OK on 3 nodes .* 6/6 pairs'
-  expect_equal "$(grep -cvE '^cn[1-3], [0-2], cn[1-3], [0-2], [0-9]+\.[0-9]{2}$' latency.csv)" 0
+  expect_lines latency.csv '^cn[1-3], [0-2], cn[1-3], [0-2], [0-9]+\.[0-9]{2}$' "$(wc -l <latency.csv)"
   expect_nothing_running
 
   run fabric-diag analyze --json latency.csv

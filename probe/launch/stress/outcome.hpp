@@ -14,6 +14,7 @@ struct Outcome {
   PairStatus status = PairStatus::Ok;  // never Corrupt: see below
   float latency_us = 0;
   std::array<float, 2> MBps{};
+  std::array<double, 2> megabytes{};
   std::array<bool, 2> corrupt{};
   double preempted = 0;  // the shares of the time in which the two ranks had no CPU, added
 };

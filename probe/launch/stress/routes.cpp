@@ -102,18 +102,22 @@ std::map<std::uint32_t, PairTiming> Routes::summed(const std::vector<Outcome>& o
   std::map<std::uint32_t, PairTiming> sums;
   for (const auto& [sites, parts] : by_route) {
     if (parts.size() < by_sites_[sites].matches.size()) continue;
-    for (const Outcome* part : parts) {
-      for (const std::uint32_t way : {0U, 1U}) {
-        const std::uint32_t index = pair_of(part->match) ^ way;
-        const PairTiming& entry = table_.pairs[index];
-        if (entry.status == PairStatus::Unreachable || entry.status == PairStatus::Stalled)
-          continue;
-        PairTiming& sum =
-            sums.try_emplace(index, PairTiming{entry.src, entry.dst, 0, 0, entry.status})
-                .first->second;
-        sum.bandwidth_MBps += part->MBps.at(way);
+    const std::uint32_t first = pair_of(parts.front()->match);
+    for (const std::uint32_t index : {first, first ^ 1}) {
+      const PairTiming& entry = table_.pairs[index];
+      if (entry.status == PairStatus::Unreachable || entry.status == PairStatus::Stalled) continue;
+      PairTiming& sum = sums[index] = {entry.src, entry.dst, 0, 0, entry.status};
+      // Adding rates would flatter the route: a rank that ends late has the link to itself.
+      double megabytes = 0;
+      double seconds = 0;
+      for (const Outcome* part : parts) {
+        const std::size_t way = pair_of(part->match) == index ? 0 : 1;
         sum.latency_us = least_measured(sum.latency_us, part->latency_us);
+        if (part->MBps.at(way) <= 0) continue;
+        megabytes += part->megabytes.at(way);
+        seconds = std::max(seconds, part->megabytes.at(way) / part->MBps.at(way));
       }
+      if (seconds > 0) sum.bandwidth_MBps = static_cast<float>(megabytes / seconds);
     }
   }
   return sums;

@@ -46,6 +46,7 @@ Outcome outcome_of(const Match& match, const Reply& sender, const Reply& receive
   outcome.latency_us = static_cast<float>(sender.latency_us);
   outcome.MBps = {static_cast<float>(receiver.bandwidth_MBps),
                   static_cast<float>(sender.bandwidth_MBps)};
+  outcome.megabytes = {1e-6 * receiver.bytes_received, 1e-6 * sender.bytes_received};
   return outcome;
 }
 

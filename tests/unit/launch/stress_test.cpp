@@ -86,6 +86,7 @@ class StressedRanks : public Ranks {
       } else {
         reply.bandwidth_MBps = fabric.bandwidth_MBps(there, here) * weight(std::min(rank, peer)) /
                                std::max(shares[here], shares[there]) / stall;
+        reply.bytes_received = static_cast<std::uint64_t>(1e6 * reply.bandwidth_MBps);
       }
     }
     return usable() ? replies : std::vector<std::optional<Reply>>(node_.size());
