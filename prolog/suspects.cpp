@@ -28,7 +28,11 @@ struct ListLine {
 std::vector<ListLine> list_lines(std::string_view text) {
   if (starts_with(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::vector<ListLine> lines;
-  for (const std::string_view line : split_lines(text)) {
+  while (!text.empty()) {
+    // A lone CR ends a line too, or one comment would swallow the rest of the list.
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(line.size());
+    text.remove_prefix(starts_with(text, "\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
     const std::size_t hash = line.find('#');
     lines.push_back({line, trim(line.substr(0, hash)),
                      hash == std::string_view::npos ? "" : trim(line.substr(hash + 1))});

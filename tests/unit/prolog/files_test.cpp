@@ -23,9 +23,9 @@ using testing::IsEmpty;
 constexpr std::time_t kNewYear2031 = 1'924'992'000;
 
 TEST(SuspectList, ReadsTheSameHoweverItWasSaved) {
-  for (const char* text : {"cn[01-02]\ngpu7\n", "cn01,cn02, gpu7", "cn01 cn02\tgpu7 # cn03\n",
-                           "\xEF\xBB\xBF"
-                           "cn[01-02]#x\r\n\r\n  # cn03\r\n\tgpu7 \r\n"}) {
+  for (const char* text :
+       {"cn[01-02]\ngpu7\n", "# cn03\rcn[01-02]\rgpu7", "cn01,cn02, gpu7",
+        "cn01 cn02\tgpu7 # cn03\n", "\uFEFFcn[01-02]#x\r\n\r\n  # cn03\r\n\tgpu7 \r\n"}) {
     const SuspectList list = parse_suspects(text, "list");
     EXPECT_THAT(list.problems, IsEmpty()) << text;
     for (const char* node : {"cn01", "cn02", "gpu7"}) EXPECT_TRUE(list.suspects(node, 0)) << text;
