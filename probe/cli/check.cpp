@@ -58,10 +58,6 @@ int check_by_hand(const CheckOptions& options, const std::string& config_file) {
 }
 
 int run_check(const CheckOptions& options, const std::string& config_file) {
-  if (options.prolog &&
-      (options.save_baseline || options.active || !options.prometheus_file.empty())) {
-    throw std::runtime_error("--prolog takes its settings from the configuration only");
-  }
   if (options.prolog) return run_hook({config_file, options.every_node, options.json});
   if (options.save_baseline) return save_baseline(options, config_file);
   if (!options.group.empty()) throw std::runtime_error("--group goes with --save-baseline");
@@ -98,11 +94,28 @@ void declare_check(CommandLine& root) {
   declare_check_rank(root);
 }
 
-int unless_prolog_misused(int exit_status, int argc, char** argv) {
-  const std::vector<std::string> words(argv, argv + argc);
-  if (exit_status != exit_code(Verdict::Incomplete) || !is_one_of("--prolog", words))
-    return exit_status;
-  log_failing_open("wrong usage: " + shell_line(words));
+std::optional<int> run_if_prolog(int argc, char** argv) {
+  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  if (!is_one_of("--prolog", words) || is_one_of("--help", words) || is_one_of("-h", words)) {
+    return std::nullopt;
+  }
+  HookOptions options;
+  bool understood = words.front() == "check";
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    if (word == "--config" && i + 1 < words.size()) {
+      options.config_file = words[++i];
+    } else if (starts_with(word, "--config=")) {
+      options.config_file = word.substr(word.find('=') + 1);
+    } else {
+      options.every_node = options.every_node || word == "--all";
+      options.json = options.json || word == "--json";
+      understood = understood && is_one_of(word, {"--prolog", "--all", "--json"});
+    }
+  }
+  if (understood) return run_hook(options);
+  log_failing_open("wrong usage: `check --prolog` takes --config FILE, --all and --json, not " +
+                   shell_line(words));
   return 0;
 }
 

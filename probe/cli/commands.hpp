@@ -1,6 +1,8 @@
 // The subcommands, each defined in the file of its name and listed in main.cpp.
 #pragma once
 
+#include <optional>
+
 #include "cli/command_line.hpp"
 
 namespace fabric_diag {
@@ -25,7 +27,8 @@ void declare_record_node(CommandLine& root);
 void declare_probe_tasks(CommandLine& root);
 void declare_default_option(CommandLine& root);
 
-// `check --prolog` turns wrong usage into success, because Slurm drains a node for any failure.
-int unless_prolog_misused(int exit_status, int argc, char** argv);
+// `check --prolog` goes round the parser. Declaring every command would add a fifth to what each
+// job pays, and wrong usage must succeed here, because Slurm drains a node for any failure.
+std::optional<int> run_if_prolog(int argc, char** argv);
 
 }  // namespace fabric_diag

@@ -27,6 +27,6 @@ void declare_commands(CommandLine& root) {
 }  // namespace fabric_diag
 
 int main(int argc, char** argv) {
-  const int status = fabric_diag::run_command_line(argc, argv, fabric_diag::declare_commands);
-  return fabric_diag::unless_prolog_misused(status, argc, argv);
+  if (const auto status = fabric_diag::run_if_prolog(argc, argv)) return *status;
+  return fabric_diag::run_command_line(argc, argv, fabric_diag::declare_commands);
 }
