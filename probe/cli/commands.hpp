@@ -8,6 +8,7 @@
 namespace fabric_diag {
 
 void declare_run(CommandLine& root);
+void declare_inspect(CommandLine& root);
 void declare_report(CommandLine& root);
 void declare_sweep(CommandLine& root);
 void declare_diff(CommandLine& root);

@@ -5,6 +5,7 @@ namespace {
 
 void declare_commands(CommandLine& root) {
   declare_run(root);
+  declare_inspect(root);
   declare_report(root);
   declare_sweep(root);
   declare_diff(root);

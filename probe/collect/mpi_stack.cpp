@@ -98,14 +98,17 @@ void find_lower_layers(MpiStack& mpi, std::vector<LinkedLibrary> linked,
 }
 
 void fill_mpi_stack(MpiStack& mpi, const std::string& program, const Variables& environment,
-                    const Path& launcher_in_use) {
+                    const Path& launcher_in_use, const std::vector<Path>& loaded) {
   const Path launcher =
       launcher_in_use.empty() ? first_on_path({"mpirun", "mpiexec"}, environment) : launcher_in_use;
   mpi.launcher = describe_binary(launcher);
   mpi.launcher_family = library_of_tool(launcher).family;
 
   const Path command = program.empty() ? Path() : locate_application(program, environment);
-  const std::vector<LinkedLibrary> linked = linked_libraries(command, environment);
+  std::vector<LinkedLibrary> linked;
+  linked.reserve(loaded.size());
+  for (const Path& path : loaded) linked.push_back({path.filename(), path});
+  if (loaded.empty()) linked = linked_libraries(command, environment);
   const std::optional<MpiLibrary> own = library_of_application(linked);
   const MpiLibrary library =
       own ? *own
@@ -122,15 +125,21 @@ void fill_mpi_stack(MpiStack& mpi, const std::string& program, const Variables& 
         mpi, {"mpirun", "mpiexec", "mpirun.mpich", "mpirun.openmpi", "mpiexec.hydra"}, environment);
   }
   find_lower_layers(mpi, linked, environment);
+  if (loaded.empty()) return;
+  for (const auto& [binary, name] : {std::pair(&mpi.ucx, "libucs.so"), {&mpi.pmix, "libpmix.so"}}) {
+    if (const Path path = library_named(linked, name); !path.empty())
+      *binary = describe_binary(path);
+  }
 }
 
 }  // namespace
 
 MpiStack find_mpi(const std::string& program, const Variables& environment,
-                  const std::string& launcher, std::vector<std::string>& problems) {
+                  const std::string& launcher, std::vector<std::string>& problems,
+                  const std::vector<Path>& loaded) {
   MpiStack mpi;
   try {
-    fill_mpi_stack(mpi, program, environment, launcher);
+    fill_mpi_stack(mpi, program, environment, launcher, loaded);
   } catch (const std::exception& error) {
     problems.push_back(std::string("MPI library: ") + error.what());
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cctype>
 
+#include "collect/gpu_support.hpp"
 #include "collect/mpi_install.hpp"
 #include "collect/secrets.hpp"
 #include "collect/snapshot.hpp"
@@ -159,6 +160,7 @@ void fill_profile(SoftwareProfile& profile, const MpiStack& mpi, const Variables
   for (std::size_t i = 0; i < tools.size(); ++i) {
     profile.tools.push_back(tool_run(tools[i], answers[first_tool + i]));
   }
+  profile.gpu = gpu_support_of(mpi.family, profile, environment);
 }
 
 }  // namespace

@@ -75,9 +75,10 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
   node.environment = recorded_variables(environment);
   node.modules = loaded_modules(environment);
   node.tasks = request.tasks;
-  node.limits = read_limits(environment, request.limits_pending);
+  node.limits = request.limits.value_or(read_limits(environment, request.limits_pending));
   node.shared_memory = read_shared_memory(root);
-  node.mpi = find_mpi(request.program, environment, request.launcher, node.problems);
+  node.mpi = find_mpi(request.program, environment, request.launcher, node.problems,
+                      request.loaded_libraries);
   attempt("settings files",
           [&] { node.settings_files = read_settings_files(root, node.mpi, environment); });
 

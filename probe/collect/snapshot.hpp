@@ -20,6 +20,9 @@ struct SnapshotRequest {
   bool limits_pending = false;
   // SLURMD_NODENAME and the topology are this node's, even if Hydra started the task.
   bool node_variables_checked = false;
+  // Of a task that is running already: what it really has.
+  std::vector<Path> loaded_libraries;
+  std::optional<Limits> limits;
 };
 
 // Quick: it runs on every node in every step.

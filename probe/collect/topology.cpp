@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <tuple>
 
 #include "collect/pci.hpp"
 #include "collect/snapshot.hpp"
@@ -150,6 +151,41 @@ void add_other_rdma_devices(hwloc_topology_t topology, const NodeSnapshot& node,
   }
 }
 
+Nearness nearness_of(hwloc_topology_t topology, const DevicePlace& a, const DevicePlace& b) {
+  const auto device = [&](const DevicePlace& place) {
+    return hwloc_get_pcidev_by_busidstring(topology, place.pci_address.c_str());
+  };
+  // hwloc's own search for a common ancestor does not take I/O objects.
+  std::set<hwloc_obj_t> above_a;
+  for (hwloc_obj_t object = device(a); object != nullptr; object = object->parent) {
+    above_a.insert(object);
+  }
+  hwloc_obj_t common = device(b);
+  while (common != nullptr && above_a.count(common) == 0) common = common->parent;
+  if (common != nullptr && common->type == HWLOC_OBJ_BRIDGE) {
+    const bool is_host = common->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_HOST;
+    return is_host ? Nearness::HostBridge : Nearness::PcieSwitch;
+  }
+  if (a.package < 0 || b.package < 0) return Nearness::Unknown;
+  return a.package == b.package ? Nearness::Socket : Nearness::Node;
+}
+
+void pair_gpus_with_adapters(hwloc_topology_t topology, std::vector<DevicePlace>& places) {
+  const auto is_rdma = [](const DevicePlace& place) { return place.role == DeviceRole::Rdma; };
+  const DeviceRole adapter_role =
+      std::any_of(places.begin(), places.end(), is_rdma) ? DeviceRole::Rdma : DeviceRole::Network;
+  for (DevicePlace& gpu : places) {
+    if (gpu.role != DeviceRole::Gpu) continue;
+    std::map<Nearness, std::vector<std::string>> adapters;
+    for (const DevicePlace& adapter : places) {
+      if (adapter.role != adapter_role) continue;
+      adapters[nearness_of(topology, gpu, adapter)].push_back(adapter.name);
+    }
+    adapters.erase(Nearness::Unknown);
+    if (!adapters.empty()) std::tie(gpu.nearness, gpu.nearest_adapters) = *adapters.begin();
+  }
+}
+
 std::string export_xml(hwloc_topology_t topology) {
   char* buffer = nullptr;
   int length = 0;
@@ -175,6 +211,7 @@ Topology describe_topology(hwloc_topology_t hwloc, const NodeSnapshot& node) {
   }
   topology.devices = devices_known_to_hwloc(hwloc);
   add_other_rdma_devices(hwloc, node, topology.devices);
+  pair_gpus_with_adapters(hwloc, topology.devices);
   topology.xml = export_xml(hwloc);
   return topology;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "diagnose/running/activity.hpp"
 #include "diagnose/stack/transport_names.hpp"
 
 namespace fabric_diag {
@@ -77,6 +78,7 @@ std::vector<std::string> NodeCase::devices_in_use() const {
 }
 
 Severity Case::severity_of_breakage() const {
+  if (activity) return Severity::Warning;
   return mpi_worked || evidence.step.kind == StepKind::Batch ? Severity::Warning : Severity::Fault;
 }
 
@@ -91,7 +93,8 @@ Case open_case(const Evidence& evidence, const Signatures& signatures, const Tra
           node_cases(evidence, transport),
           step_spans_nodes(evidence.step),
           probe != nullptr && passed_messages(*probe),
-          probe != nullptr ? message_of(*probe, signatures) : std::nullopt};
+          probe != nullptr ? message_of(*probe, signatures) : std::nullopt,
+          evidence.inspection ? std::optional(find_activity(*evidence.inspection)) : std::nullopt};
 }
 
 Findings on_each_node(const Case& job, const std::function<Findings(const NodeCase&)>& check) {

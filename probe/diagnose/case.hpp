@@ -36,9 +36,10 @@ struct Case {
   bool spans_nodes;
   bool mpi_worked;                      // the probe passed messages
   std::optional<KnownMessage> message;  // what explains a failed start, or a harmful warning
+  std::optional<Activity> activity;     // of an inspected step
 
-  // For what should stop MPI from running: a fault, unless the probe showed that it runs, or the
-  // script has yet to load its modules.
+  // For what should stop MPI from running: a fault, unless the probe showed that it runs, the
+  // script has yet to load its modules, or the ranks are running already.
   Severity severity_of_breakage() const;
 };
 

@@ -35,10 +35,14 @@ constexpr std::array kRules = {
     judge_pmix_security,
     judge_startup,
     judge_lost_ranks,
+    judge_stopped_ranks,
+    judge_stuck_connections,
+    judge_progress,
     judge_binding,
     judge_adapter_distance,
     judge_parameter_checks,
     note_probe_not_run,
+    note_partial_inspection,
     note_missing_snapshots,
     note_environment_difference,
     judge_mpi_build,
@@ -57,6 +61,7 @@ bool saw_all_that_was_asked(const Evidence& evidence, const Coverage& coverage) 
   const StepInfo& step = evidence.step;
   if (step.kind != StepKind::Table && evidence.nodes.empty()) return false;
   if (!nodes_without_snapshot(evidence).empty()) return false;
+  if (evidence.inspection) return evidence.inspection->problem.empty();
   const bool probed_elsewhere = step.kind == StepKind::Batch && !step.probed_in_step.empty();
   const bool wants_timings = step.request.mode == Mode::Probe || step.kind == StepKind::Table;
   if (!wants_timings || (probed_elsewhere && !evidence.probe)) return true;
@@ -99,6 +104,7 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
   diagnosis.transport = find_transport(evidence);
   Findings& findings = diagnosis.findings;
   const Case job = open_case(evidence, signatures, diagnosis.transport);
+  diagnosis.activity = job.activity;
   for (const auto rule : kRules) append(findings, rule(job));
   const std::size_t node_count = std::max(evidence.step.nodes.size(), evidence.nodes.size());
   for (Finding& finding : findings) advise_exclusion(finding, node_count);

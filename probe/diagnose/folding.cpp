@@ -110,6 +110,10 @@ bool explains(const Finding& cause, const Finding& symptom, const Case& job) {
       return explains_fallback(cause, symptom);
     case Id::BadTransportSetting:  // on the other nodes the setting is right
       return cause.id == Id::PortDown && cause.device == symptom.device && reaches(cause, symptom);
+    case Id::JobStuck:  // at the application's layer, some ranks are to blame and not the network
+      return cause.id == Id::ConnectionStuck ||
+             (symptom.layer == Layer::Transport &&
+              id_is(cause, {Id::DuplicateAddress, Id::LoopbackHostname, Id::BadTransportSetting}));
     case Id::RankLost:
       return id_is(cause, {Id::ShmUnusable, Id::DuplicateAddress}) && reaches(cause, symptom);
     default:
@@ -119,9 +123,9 @@ bool explains(const Finding& cause, const Finding& symptom, const Case& job) {
 
 void absorb(Finding& cause, const Finding& symptom) {
   constexpr std::size_t kMostEvidenceLines = 5;
-  // A lost rank may be chance, until there is a cause for it.
-  cause.severity =
-      std::max(cause.severity, symptom.id == Id::RankLost ? Severity::Fault : symptom.severity);
+  // A lost rank or a stall may be chance, until there is a cause for it.
+  const bool confirmed = id_is(symptom, {Id::RankLost, Id::JobStuck});
+  cause.severity = std::max(cause.severity, confirmed ? Severity::Fault : symptom.severity);
   if (cause.evidence.size() > kMostEvidenceLines) return;
   if (cause.evidence.size() == kMostEvidenceLines) {
     cause.evidence.emplace_back("and more of the same");

@@ -6,6 +6,7 @@
 
 #include "diagnose/library_words.hpp"
 #include "diagnose/route.hpp"
+#include "diagnose/running/movement.hpp"
 #include "diagnose/stack/transport_names.hpp"
 #include "support/text.hpp"
 
@@ -123,6 +124,7 @@ Route route_within_node(const std::string& host, const std::vector<LibraryWord>&
 }  // namespace
 
 Transport find_transport(const Evidence& evidence) {
+  if (evidence.inspection) return inspected_transport(evidence);
   Transport transport;
   if (!evidence.probe || evidence.probe->ranks.empty()) return transport;
   const ProbeRun& probe = *evidence.probe;

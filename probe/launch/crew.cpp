@@ -86,6 +86,8 @@ void Crew::take(const Message& message) {
       exits_.push_back(message.task);
       awaited_.erase(message.task);
       break;
+    case Topic::Watch:
+      break;
     case Topic::CannotRun:
       if (obstacle_.empty()) obstacle_ = fmt::format("on {}, {}", record.host, message.body);
       break;

@@ -22,9 +22,10 @@ enum class Topic {
   RankExited,  // the exit status
   RankKilled,  // the signal
   CannotRun,   // why this node cannot start the probe
+  Watch,       // from an inspector
 };
 FD_NAMES(Topic, "arrived", "snapshot", "topology", "profile", "counters", "said", "printed",
-         "exited", "killed", "cannot-run")
+         "exited", "killed", "cannot-run", "watch")
 
 // To the agents, which pass any other line on to their ranks.
 namespace ask {

@@ -80,8 +80,9 @@ struct Diagnosis {
   float median_latency_us = 0;
   float median_bandwidth_MBps = 0;
   std::vector<std::string> exclude;  // ready for --exclude=
+  std::optional<Activity> activity;  // of an inspected step
   FD_FIELDS(verdict, findings, transport, coverage, median_latency_us, median_bandwidth_MBps,
-            exclude)
+            exclude, activity)
 };
 
 // All that a renderer sees. A public file is rendered from a sanitized copy.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/config.hpp"
+#include "model/inspection.hpp"
 #include "model/probe_run.hpp"
 #include "model/request.hpp"
 #include "model/topology.hpp"
@@ -29,13 +30,14 @@ struct JobIdentity {
 };
 
 enum class StepKind {
-  Srun,    // srun starts the application's ranks
-  Mpirun,  // srun starts an MPI launcher's daemons, so its --mpi and binding say nothing
-  Batch,   // the batch script
-  Run,     // `fabric-diag run`: there is no application
-  Table,   // `fabric-diag analyze`: there are only timings
+  Srun,     // srun starts the application's ranks
+  Mpirun,   // srun starts an MPI launcher's daemons, so its --mpi and binding say nothing
+  Batch,    // the batch script
+  Run,      // `fabric-diag run`: there is no application
+  Table,    // `fabric-diag analyze`: there are only timings
+  Inspect,  // `fabric-diag inspect`: the ranks were running already
 };
-FD_NAMES(StepKind, "srun", "mpirun", "batch", "run", "table")
+FD_NAMES(StepKind, "srun", "mpirun", "batch", "run", "table", "inspect")
 
 struct StepInfo {
   JobIdentity job;
@@ -72,7 +74,8 @@ struct Evidence {
   std::vector<SoftwareProfile> profiles;
   std::optional<ProbeRun> probe;
   std::optional<ProbeRun> shape;  // start-up and a first exchange at the step's own task count
-  FD_FIELDS(step, nodes, topologies, profiles, probe, shape)
+  std::optional<Inspection> inspection;
+  FD_FIELDS(step, nodes, topologies, profiles, probe, shape, inspection)
 };
 
 inline std::string shape_key(const StepInfo& step) {

@@ -44,6 +44,10 @@ enum class FindingId {
   ToolUnavailable,
   EnvironmentDiffers,
   MpiBuild,
+  RankStopped,
+  ConnectionStuck,
+  JobStuck,
+  InspectionPartial,
 };
 FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unreachable-pair",
          "unreachable-node", "data-corruption", "congestion", "nothing-to-compare",
@@ -52,7 +56,8 @@ FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unr
          "duplicate-address", "loopback-hostname", "memlock-low", "nofile-low", "shm-unusable",
          "node-mismatch", "port-down", "link-degraded", "pcie-degraded", "link-errors",
          "binding-overlap", "nic-far", "rank-lost", "probe-not-run", "snapshot-missing",
-         "tool-unavailable", "environment-differs", "mpi-build")
+         "tool-unavailable", "environment-differs", "mpi-build", "rank-stopped", "connection-stuck",
+         "job-stuck", "inspection-partial")
 
 enum class Severity { Note, Warning, Fault };
 FD_NAMES(Severity, "note", "warning", "fault")

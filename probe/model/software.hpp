@@ -1,6 +1,7 @@
 // The MPI stack that a job uses, and its settings.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,13 @@ struct ToolRun {
   FD_FIELDS(name, command, status, output, truncated)
 };
 
+// Whether MPI takes buffers that are in a GPU's memory.
+struct GpuSupport {
+  std::optional<bool> aware;
+  std::string basis;
+  FD_FIELDS(aware, basis)
+};
+
 // What is slow to ask, and so is asked once per job for each kind of node and environment.
 struct SoftwareProfile {
   std::string key;
@@ -69,8 +77,9 @@ struct SoftwareProfile {
   std::string compile_line;
   std::string link_line;
   std::vector<ToolRun> tools;
+  GpuSupport gpu;
   FD_FIELDS(key, mpi_version, mpi_description, launcher_version, pmix_version, compile_line,
-            link_line, tools)
+            link_line, tools, gpu)
 };
 
 }  // namespace fabric_diag

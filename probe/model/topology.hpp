@@ -18,6 +18,10 @@ struct NumaDomain {
 enum class DeviceRole { Rdma, Network, Gpu };
 FD_NAMES(DeviceRole, "rdma", "network", "gpu")
 
+// The smallest part of the node that two devices share.
+enum class Nearness { Unknown, PcieSwitch, HostBridge, Socket, Node };
+FD_NAMES(Nearness, "unknown", "pcie-switch", "host-bridge", "socket", "node")
+
 struct DevicePlace {
   std::string name;
   DeviceRole role = DeviceRole::Network;
@@ -25,7 +29,9 @@ struct DevicePlace {
   int package = -1;  // -1: equally near to all
   std::vector<int> numa_domains;
   std::string cpus;
-  FD_FIELDS(name, role, pci_address, package, numa_domains, cpus)
+  std::vector<std::string> nearest_adapters;  // of a GPU
+  Nearness nearness = Nearness::Unknown;
+  FD_FIELDS(name, role, pci_address, package, numa_domains, cpus, nearest_adapters, nearness)
 };
 
 struct Topology {

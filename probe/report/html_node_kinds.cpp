@@ -3,6 +3,7 @@
 #include <set>
 
 #include "report/attachments.hpp"
+#include "report/gpus.hpp"
 #include "report/html_parts.hpp"
 #include "report/sections.hpp"
 #include "report/wording.hpp"
@@ -110,7 +111,7 @@ class KindPicture {
           });
       chips += html("<span class=\"adapter{}\" title=\"{}\">{} <small>{}{}</small></span>",
                     used ? " used" : "", device.pci_address, device.name, name_of(device.role),
-                    used ? ", carried the traffic" : "");
+                    used ? ", carried the traffic" : framed(", ", nearest_adapters_phrase(device)));
     }
     return html_if_any("<div class=adapters>{}</div>", chips);
   }

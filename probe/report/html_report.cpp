@@ -3,6 +3,7 @@
 
 #include "report/attachments.hpp"
 #include "report/html_parts.hpp"
+#include "report/inspection.hpp"
 #include "report/page_files.hpp"
 #include "report/printable.hpp"
 #include "report/render.hpp"
@@ -147,6 +148,7 @@ PageSections page_sections(const Report& report, const Html& maps) {
     return html_card(title, html_facts(facts, classes));
   };
   PageSections sections;
+  sections.add("ranks", "Ranks", "The running job", {card("", inspection_facts(report))});
   sections.add("timings", "Timings", "Timings", {maps, card("", timing_facts(report))});
   sections.add("transport", "Transport", "Transport", {card("", transport_facts(report))});
   sections.add("probe", "Probe", "What the probe saw",

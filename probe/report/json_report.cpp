@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "report/attachments.hpp"
+#include "report/gpus.hpp"
 #include "report/render.hpp"
 #include "report/sections.hpp"
 #include "report/wording.hpp"
@@ -121,6 +122,37 @@ Json json_probe(const Evidence& evidence) {
           {"messages", json_list(sample_messages(probe), message)}};
 }
 
+Json json_watch(const NodeWatch& watch) {
+  Json moved = Json::object();
+  for (const auto kind : {&CounterSample::interfaces, &CounterSample::rdma_ports}) {
+    for (const auto& [name, last] : watch.after.*kind) {
+      const auto first = (watch.before.*kind).find(name);
+      if (first == (watch.before.*kind).end()) continue;
+      const auto& [sent, received] = first->second;
+      moved[name] = {{"sent", std::max(last.sent, sent) - sent},
+                     {"received", std::max(last.received, received) - received}};
+    }
+  }
+  return {{"name", watch.host},
+          {"ranks", ModelJson::write(watch.ranks)},
+          {"libraries", json_list(watch.libraries, [](const auto& one) { return one.path; })},
+          {"sockets", ModelJson::write(watch.sockets)},
+          {"device_bytes", std::move(moved)}};
+}
+
+Json json_inspection(const Report& report) {
+  const auto& inspection = report.evidence.inspection;
+  const auto& activity = report.diagnosis.activity;
+  if (!inspection || !activity) return nullptr;
+  return {{"activity", name_of(activity->kind)},
+          {"reason", activity->reason},
+          {"step", inspection->step},
+          {"other_steps", inspection->other_steps},
+          {"window_seconds", inspection->window_seconds},
+          {"groups", ModelJson::write(activity->groups)},
+          {"nodes", json_list(inspection->nodes, json_watch)}};
+}
+
 Json json_interface(const NetInterface& interface) {
   return {{"name", interface.name},   {"kind", name_of(interface.kind)},
           {"up", interface.up},       {"carrier", interface.carrier},
@@ -163,6 +195,7 @@ Json json_setup(const Evidence& evidence, const NodeSnapshot& node) {
           {"os", node.system.os},
           {"kernel", node.system.kernel},
           {"kernel_modules", node.system.kernel_modules},
+          {"gpudirect_modules", gpudirect_modules(node.system)},
           {"cpu_model", node.system.cpu_model},
           {"online_cpus", node.system.online_cpus},
           {"ptrace_scope", node.system.ptrace_scope},
@@ -267,6 +300,7 @@ Json json_software(const Evidence& evidence) {
                         {"pmix_version", profile.pmix_version},
                         {"compile_line", profile.compile_line},
                         {"link_line", profile.link_line},
+                        {"gpu", ModelJson::write(profile.gpu)},
                         {"tools", json_list(profile.tools, tool)}});
   }
   return profiles;
@@ -307,6 +341,7 @@ std::string render_json(const Report& report) {
       {"mpi", mpi_in_use(evidence)},
       {"commands", {{"compile", step.compile_command}, {"launch", step.launch_command}}},
       {"probe", json_probe(evidence)},
+      {"inspection", json_inspection(report)},
       {"environment", shared_variables(evidence.nodes)},
       {"environment_differences", json_properties(variables)},
       {"differences", json_properties(all_differences(comparison))},

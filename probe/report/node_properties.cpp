@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "report/gpus.hpp"
 #include "report/groups.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
@@ -34,6 +35,7 @@ void describe_software(const NodeSnapshot& node, const SoftwareProfile& profile,
                    join_filled({profile.launcher_version, binary_phrase(mpi.launcher)}, ", "));
   out.set_if_known("PMIx", join_filled({profile.pmix_version, binary_phrase(mpi.pmix)}, ", "));
   out.set_if_known("UCX", binary_phrase(mpi.ucx));
+  out.set_if_known("GPU-aware MPI", gpu_support_phrase(profile.gpu));
   out.set_if_known("compiler wrapper", mpi.compiler);
   out.set_if_known("wrapper compiles with", profile.compile_line);
   out.set_if_known("wrapper links with", profile.link_line);
@@ -74,6 +76,7 @@ void describe_system(const NodeSnapshot& node, PropertyGrouper& out) {
   out.set_if_known("operating system", node.system.os);
   out.set_if_known("kernel", node.system.kernel);
   out.set_if_known("kernel modules", join(node.system.kernel_modules, " "));
+  out.set_if_known("GPUDirect modules", gpudirect_phrase(node.system));
   out.set_if_known("processor", node.system.cpu_model);
   out.set_if_known("online CPUs", node.system.online_cpus);
   out.set_if_known("binding", binding_phrase(node.tasks));

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "report/inspection.hpp"
 #include "report/printable.hpp"
 #include "report/render.hpp"
 #include "report/wording.hpp"
@@ -80,7 +81,7 @@ Selection select_findings(const Diagnosis& diagnosis, std::size_t room) {
   std::vector<const Finding*> wanted;
   std::set<FindingId> ids;
   for (const Finding& finding : diagnosis.findings) {
-    if (finding.severity != Severity::Note ||
+    if (finding.severity != Severity::Note || finding.id == FindingId::InspectionPartial ||
         (diagnosis.verdict == Verdict::Incomplete && explains_incomplete(finding.id))) {
       wanted.push_back(&finding);
       ids.insert(finding.id);
@@ -154,23 +155,40 @@ std::string finding_lines(const Report& report, std::size_t room, const VerdictS
   return text + framed("  and more in the report: ", join(counts, ", "), "\n");
 }
 
+// Someone who inspects a job wants to know what it is doing, whatever the verdict.
+std::string activity_lines(const Report& report) {
+  constexpr std::size_t kMostPathLines = 3;
+  const auto& activity = report.diagnosis.activity;
+  if (!activity || !report.evidence.inspection || activity->groups.empty()) return "";
+  std::vector<std::string> lines{fmt::format("{}: {}", name_of(activity->kind), activity->reason),
+                                 groups_phrase(*activity)};
+  for (const std::string& path : call_path_lines(*report.evidence.inspection, kMostPathLines)) {
+    lines.push_back("  " + path);
+  }
+  std::string text;
+  for (const std::string& line : lines) text += "  " + terminal_line(line) + "\n";
+  return text;
+}
+
 }  // namespace
 
 std::string render_verdict(const Report& report, const VerdictStyle& style) {
   const std::string path = printable_line(style.report_path);
-  if (report.diagnosis.verdict == Verdict::Ok) {
+  const std::string activity = activity_lines(report);
+  if (report.diagnosis.verdict == Verdict::Ok && activity.empty()) {
     return first_line(report, style) + framed("; report: ", path) + "\n";
   }
   const std::string ending =
       framed("  to avoid these nodes: ", printable_line(exclude_option(report.diagnosis)), "\n") +
       framed("  report: ", path, "\n");
   const auto ending_lines =
-      static_cast<std::size_t>(std::count(ending.begin(), ending.end(), '\n'));
+      static_cast<std::size_t>(std::count(ending.begin(), ending.end(), '\n') +
+                               std::count(activity.begin(), activity.end(), '\n'));
   std::string body = finding_lines(report, kMostVerdictLines - 1 - ending_lines, style);
   if (body.empty() && report.evidence.probe) {
     body = framed("  ", terminal_line(report.evidence.probe->problem), "\n");
   }
-  return first_line(report, style) + "\n" + body + ending;
+  return first_line(report, style) + "\n" + activity + body + ending;
 }
 
 bool wants_colour(int fd) {

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "report/attachments.hpp"
+#include "report/gpus.hpp"
+#include "report/inspection.hpp"
 #include "report/printable.hpp"
 #include "report/render.hpp"
 #include "report/sections.hpp"
@@ -89,6 +91,7 @@ std::string kinds_text(const Evidence& evidence) {
                            device.package < 0
                                ? "equally near to all sockets"
                                : fmt::format("socket {}, CPUs {}", device.package, device.cpus));
+      lines += framed("; ", nearest_adapters_phrase(device));
     }
     rows += text_row(fmt::format("kind {}", i + 1), lines);
   }
@@ -128,6 +131,7 @@ std::string render_text(const Report& report) {
       "fabric-diag: {} on {} ({})\n", verdict_word(report.diagnosis.verdict),
       counted(reported_nodes(evidence).size(), "node"), printable_line(circumstances(report)));
   text += findings_text(report);
+  text += text_section("The running job", text_rows(inspection_facts(report)));
   text += text_section("Transport", text_rows(transport_facts(report)));
   text += text_section("Timings", text_rows(timing_facts(report)));
   text += text_section("Probe", text_rows(probe_facts(evidence)));

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <unordered_set>
 
+#include "report/inspection.hpp"
 #include "report/printable.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
@@ -78,6 +79,7 @@ std::string mpi_in_use(const Evidence& evidence) {
 
 std::string probe_phrase(const Report& report) {
   const Evidence& evidence = report.evidence;
+  if (evidence.inspection) return activity_phrase(report);
   if (evidence.step.kind == StepKind::Table) return pairs_phrase(report) + " from a saved table";
   if (!evidence.probe) {
     if (!evidence.step.probed_in_step.empty()) {

@@ -63,7 +63,9 @@ Model decode(std::string_view text, const std::string& origin) {
 
 FD_STORED(AliasTable)
 FD_STORED(CounterSample)
+FD_STORED(Inspection)
 FD_STORED(NodeSnapshot)
+FD_STORED(NodeWatch)
 FD_STORED(ProbeRun)
 FD_STORED(SoftwareProfile)
 FD_STORED(StepInfo)

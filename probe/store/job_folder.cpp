@@ -193,6 +193,12 @@ std::vector<NodeSnapshot> JobFolder::load_snapshots(const std::string& step) con
   return read_snapshots(private_step(step), snapshot_files(private_step(step)));
 }
 
+void JobFolder::save_inspection(const std::string& step, const Inspection& inspection,
+                                const std::vector<NodeSnapshot>& nodes) const {
+  save(private_step(step) / "nodes.json", nodes);
+  save(private_step(step) / "inspection.json", inspection);
+}
+
 Evidence JobFolder::load_evidence(const std::string& step) const {
   Evidence evidence;
   evidence.step = load_step(step);
@@ -200,6 +206,8 @@ Evidence JobFolder::load_evidence(const std::string& step) const {
   if (path_exists(probe)) evidence.probe = load<ProbeRun>(probe);
   const Path shape = shared_file(Shared::Probe, shape_key(evidence.step));
   if (evidence.probe && path_exists(shape)) evidence.shape = load<ProbeRun>(shape);
+  const Path inspection = private_step(step) / "inspection.json";
+  if (path_exists(inspection)) evidence.inspection = load<Inspection>(inspection);
   evidence.nodes = in_step_order(evidence, load_snapshots(step));
   evidence.topologies =
       load_shared<Topology>(*this, Shared::Topology, evidence, &NodeSnapshot::kind);

@@ -5,6 +5,7 @@
 //     topologies/KEY.json  profiles/KEY.json  probes/KEY.json   each made once per job
 //     step-ID/step.json
 //     step-ID/nodes/NAME.json    one for each node, until they are merged into step-ID/nodes.json
+//     step-inspect-N/inspection.json
 #pragma once
 
 #include <string>
@@ -50,6 +51,9 @@ class JobFolder {
   // Replaces the nodes' files with one.
   void merge_snapshots(const std::string& step) const;
   std::vector<NodeSnapshot> load_snapshots(const std::string& step) const;
+
+  void save_inspection(const std::string& step, const Inspection& inspection,
+                       const std::vector<NodeSnapshot>& nodes) const;
 
   // Whatever has been recorded so far.
   Evidence load_evidence(const std::string& step) const;

@@ -124,15 +124,19 @@ Findings distance_on(const NodeCase& one) {
   return {finding};
 }
 
+bool knows_binding(const Case& job) {
+  return job.evidence.step.kind == StepKind::Srun || job.evidence.step.kind == StepKind::Inspect;
+}
+
 }  // namespace
 
 Findings judge_binding(const Case& job) {
-  if (job.evidence.step.kind != StepKind::Srun) return {};
+  if (!knows_binding(job)) return {};
   return on_each_node(job, overlap_on);
 }
 
 Findings judge_adapter_distance(const Case& job) {
-  if (job.evidence.step.kind != StepKind::Srun || !job.spans_nodes) return {};
+  if (!knows_binding(job) || !job.spans_nodes) return {};
   return on_each_node(job, distance_on);
 }
 

@@ -207,8 +207,13 @@ Findings check_error_counters(const std::string& host, const CounterSample& earl
 }
 
 Findings judge_link_errors(const Case& job) {
-  if (job.probe == nullptr) return {};
   Findings found;
+  if (job.evidence.inspection) {
+    for (const NodeWatch& watch : job.evidence.inspection->nodes) {
+      append(found, check_error_counters(watch.host, watch.before, watch.after));
+    }
+  }
+  if (job.probe == nullptr) return merge_across_nodes(std::move(found));
   for (const NodeTraffic& traffic : job.probe->traffic) {
     const CounterSample& first = traffic.idle.errors.empty() ? traffic.before : traffic.idle;
     append(found, check_error_counters(traffic.host, first, traffic.after));

@@ -34,6 +34,11 @@ Findings judge_node_differences(const Case& job);
 Findings judge_parameter_checks(const Case& job);
 Findings judge_mpi_build(const Case& job);
 
+Findings judge_stopped_ranks(const Case& job);
+Findings judge_stuck_connections(const Case& job);
+Findings judge_progress(const Case& job);
+Findings note_partial_inspection(const Case& job);
+
 Findings note_probe_not_run(const Case& job);
 Findings note_missing_snapshots(const Case& job);
 Findings note_unavailable_tools(const Case& job);

@@ -102,6 +102,17 @@ class Rewriter {
   void rewrite(PrologConfig& config, Role /*role*/) { config = {}; }
   void rewrite(PolicyConfig& config, Role /*role*/) { config = {}; }
 
+  // The names of an application's functions tell what it is.
+  void rewrite(RankStack& stack, Role /*role*/) {
+    stack.call_path.clear();
+    rewrite_fields(stack);
+  }
+
+  void rewrite(NodeWatch& watch, Role /*role*/) {
+    watch.program.clear();
+    rewrite_fields(watch);
+  }
+
   void rewrite(NodeSnapshot& node, Role /*role*/) {
     const std::string name = book_.host(std::exchange(node.name, ""));
     rewrite_fields(node);
@@ -150,6 +161,15 @@ class Rewriter {
     finding.summary = with_subjects(finding.summary, subjects);
     finding.advice = with_subjects(finding.advice, subjects);
     for (std::string& line : finding.evidence) line = with_subjects(line, subjects);
+  }
+
+  void rewrite(RankGroup& group, Role role) {
+    Finding as_finding;
+    as_finding.nodes = group.nodes;
+    as_finding.summary = group.text;
+    rewrite(as_finding, role);
+    rewrite_fields(group);
+    group.text = as_finding.summary;
   }
 
  private:

@@ -86,6 +86,9 @@ TEST(RealTopologies, TwoSocketsWithMlx4AndGpus) {
     if (place.role == DeviceRole::Gpu) gpu_packages.push_back(place.package);
   }
   EXPECT_THAT(gpu_packages, ElementsAre(0, 1, 1));
+  EXPECT_THAT(place_of(topology, "gpu0").nearest_adapters, ElementsAre("mlx4_0"));
+  EXPECT_EQ(place_of(topology, "gpu0").nearness, Nearness::HostBridge);
+  EXPECT_EQ(place_of(topology, "gpu2").nearness, Nearness::Node);
 }
 
 TEST(RealTopologies, AFormatNewerThanHwlocIsRefusedAndNotReplacedByThisMachine) {

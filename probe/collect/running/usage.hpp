@@ -1,0 +1,37 @@
+// What the kernel says of another process of this user. Reading it does not disturb the process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <set>
+
+#include "model/inspection.hpp"
+#include "model/snapshot.hpp"
+
+namespace fabric_diag {
+
+double cpu_seconds_of(pid_t pid);
+
+RankState state_of(pid_t pid);
+// One of its threads has a CPU, or wants one.
+bool is_runnable(pid_t pid);
+// It is stopped, or has been sent SIGSTOP and has yet to act on it.
+bool is_stopping(pid_t pid);
+std::string kernel_wait_of(pid_t pid);
+
+// Since they started, with the children that they have waited for.
+RankUsage usage_of(const std::vector<pid_t>& pids);
+RankUsage usage_between(const RankUsage& earlier, const RankUsage& later);
+
+// Those of all its threads, since OpenMP may bind each to one.
+std::string allowed_cpus_of(pid_t pid);
+Limits limits_of(pid_t pid);
+
+struct OpenFiles {
+  std::set<std::uint64_t> sockets;  // inodes
+  bool rdma = false;
+  bool gpu = false;
+};
+OpenFiles open_files_of(pid_t pid);
+
+}  // namespace fabric_diag

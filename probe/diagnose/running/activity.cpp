@@ -1,0 +1,218 @@
+#include "diagnose/running/activity.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "diagnose/running/movement.hpp"
+#include "diagnose/wording.hpp"
+#include "support/ranges.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr double kBusyCpuShare = 0.1;
+constexpr double kBusyIoBytesPerSecond = 32 << 10;
+// The kernel lets a thread that does not yield run for several times as long.
+constexpr double kShortTurnSeconds = 300e-6;
+constexpr double kLeastTurns = 5;
+constexpr double kPollingKernelShare = 0.3;
+constexpr double kLeastSplitCpuSeconds = 0.04;  // the split into user and kernel time is by ticks
+constexpr double kMostPollingFaultsPerSecond = 100;
+// Below this, for each node, the messages of a job that computes are beside the point.
+constexpr double kCommunicatingBytesPerSecond = 64 << 10;
+
+bool takes_short_turns(double cpu_seconds, std::uint64_t turns) {
+  const auto count = static_cast<double>(turns);
+  return count >= kLeastTurns && cpu_seconds / count < kShortTurnSeconds;
+}
+
+Conduct conduct_of(const WatchedRank& rank, double window_seconds) {
+  if (rank.state == RankState::Stopped) return Conduct::Stopped;
+  if (rank.state == RankState::Traced) return Conduct::Traced;
+  if (rank.state == RankState::Ended) return Conduct::Ended;
+  const RankUsage& used = rank.usage;
+  if (static_cast<double>(used.io_bytes) >= kBusyIoBytesPerSecond * window_seconds) {
+    return Conduct::Working;
+  }
+  // On a crowded node a rank gets little of the CPU that it wants, and one that naps waits for it.
+  const bool naps = takes_short_turns(used.cpu_seconds, used.sleeps);
+  if (used.cpu_seconds < kBusyCpuShare * window_seconds && (used.runnable_share < 0.5 || naps)) {
+    return Conduct::Asleep;
+  }
+  if (!rank.stack.call.empty()) return rank.stack.in_mpi ? Conduct::Polling : Conduct::Working;
+  const bool in_kernel =
+      used.cpu_seconds >= kLeastSplitCpuSeconds &&
+      used.kernel_seconds >= kPollingKernelShare * used.cpu_seconds &&
+      static_cast<double>(used.page_faults) < kMostPollingFaultsPerSecond * window_seconds;
+  const bool yields = takes_short_turns(used.cpu_seconds, used.preemptions);
+  return rank.has_mpi && (in_kernel || yields) ? Conduct::Polling : Conduct::Working;
+}
+
+std::string doing_of(const SeenRank& seen) {
+  const WatchedRank& rank = *seen.rank;
+  if (!rank.stack.call.empty()) return "in " + rank.stack.call;
+  if (rank.state == RankState::Uninterruptible) return "blocked in the kernel";
+  constexpr auto kWords =
+      name_list("busy", "polling", "asleep", "stopped", "held by a debugger", "ended");
+  return std::string(kWords.at(static_cast<std::size_t>(seen.conduct)));
+}
+
+std::vector<RankGroup> group_ranks(const SeenRanks& ranks) {
+  std::map<std::string, SeenRanks> by_doing;
+  for (const SeenRank& seen : ranks) by_doing[doing_of(seen)].push_back(seen);
+  std::vector<RankGroup> groups;
+  for (const auto& [doing, members] : by_doing) {
+    RankGroup group{doing, {}, hosts_of(members), ""};
+    for (const SeenRank& seen : members) group.ranks.push_back(seen.rank->rank);
+    const bool most = members.size() > 1 && 2 * members.size() > ranks.size();
+    group.text = (most ? counted(members.size(), "rank") : ranks_text(members)) + " " + doing;
+    groups.push_back(std::move(group));
+  }
+  std::stable_sort(groups.begin(), groups.end(), [](const RankGroup& a, const RankGroup& b) {
+    return a.ranks.size() > b.ranks.size();
+  });
+  return groups;
+}
+
+template <class Predicate>
+bool any_seen(const SeenRanks& ranks, Predicate holds) {
+  return std::any_of(ranks.begin(), ranks.end(), holds);
+}
+
+// Over RDMA and shared memory, MPI polls without ever entering the kernel.
+bool may_spin_unseen(const SeenRank& seen) {
+  return seen.rank->has_mpi && seen.rank->stack.call.empty() &&
+         (seen.rank->holds_rdma || seen.node->ranks.size() > 1);
+}
+
+Activity while_some_work(const SeenRanks& ranks, const SeenRanks& working, bool has_traffic) {
+  if (has_traffic) return {ActivityKind::Computing, "the ranks are busy, and send little", {}};
+  if (any_seen(working, may_spin_unseen)) {
+    const bool lopsided = !stragglers_among(ranks).empty();
+    return {lopsided ? ActivityKind::Unclear : ActivityKind::Computing,
+            "no message passed between nodes, and a rank that spins in MPI looks as busy as one "
+            "that computes; --stacks tells them apart",
+            {}};
+  }
+  if (working.size() == ranks.size()) {
+    return {ActivityKind::Computing, "every rank is busy, and none shows signs of waiting", {}};
+  }
+  return {ActivityKind::Computing,
+          fmt::format("the others wait for {}; if later looks show the same, start there",
+                      ranks_text(working)),
+          {}};
+}
+
+// Why ranks that only sleep and poll may be making progress all the same; "" if they cannot.
+std::string hidden_progress(const Inspection& inspection, const SeenRanks& ranks) {
+  if (any_seen(ranks,
+               [](auto& seen) { return seen.rank->holds_gpu && !seen.rank->stack.in_mpi; })) {
+    return "the ranks may be waiting for their GPUs";
+  }
+  if (!std::all_of(inspection.nodes.begin(), inspection.nodes.end(), traffic_is_visible)) {
+    return "their messages would not show in any counter";
+  }
+  const std::size_t polling = ranks_that_are(Conduct::Polling, ranks).size();
+  if (inspection.nodes.size() == 1 && polling > 1 && stragglers_among(ranks).empty()) {
+    return "messages through shared memory cannot be seen";
+  }
+  return inspection.one_component ? "they may be waiting for another component of the job" : "";
+}
+
+Activity activity_of(const Inspection& inspection, const SeenRanks& ranks) {
+  if (ranks.empty()) return {ActivityKind::Unclear, "no running task was seen", {}};
+  if (!ranks_that_are(Conduct::Stopped, ranks).empty()) {
+    return {ActivityKind::Stuck, "a stopped rank holds up all that need it", {}};
+  }
+  double rate = 0;
+  for (const NodeWatch& node : inspection.nodes) rate += job_bytes_per_second(node);
+  rate /= static_cast<double>(inspection.nodes.size());
+  const SeenRanks working = ranks_that_are(Conduct::Working, ranks);
+  if (rate >= kCommunicatingBytesPerSecond || (rate > 0 && working.empty())) {
+    const bool large = rate >= 1e6;
+    return {ActivityKind::Communicating,
+            fmt::format("a node sends and receives {} {}B/s on average",
+                        readable_number(rate / (large ? 1e6 : 1e3)), large ? "M" : "k"),
+            {}};
+  }
+  if (!working.empty()) return while_some_work(ranks, working, rate > 0);
+  if (!ranks_that_are(Conduct::Ended, ranks).empty()) {
+    return {ActivityKind::Unclear, "ranks ended while they were watched", {}};
+  }
+  if (!any_seen(ranks, [](const SeenRank& seen) { return seen.rank->has_mpi; })) {
+    return {ActivityKind::Idle, "every task sleeps, and none has loaded an MPI library", {}};
+  }
+  if (const std::string why = hidden_progress(inspection, ranks); !why.empty()) {
+    return {ActivityKind::Unclear, "no rank computes, but " + why, {}};
+  }
+  return {ActivityKind::Stuck,
+          "no rank computes and no message passes, which a long wait may "
+          "also explain",
+          {}};
+}
+
+}  // namespace
+
+SeenRanks ranks_seen(const Inspection& inspection) {
+  SeenRanks ranks;
+  for (const NodeWatch& node : inspection.nodes) {
+    for (const WatchedRank& rank : node.ranks) {
+      ranks.push_back({&node, &rank, conduct_of(rank, inspection.window_seconds)});
+    }
+  }
+  std::stable_sort(ranks.begin(), ranks.end(), [](const SeenRank& a, const SeenRank& b) {
+    return a.rank->rank < b.rank->rank;
+  });
+  return ranks;
+}
+
+SeenRanks ranks_that_are(Conduct conduct, const SeenRanks& ranks) {
+  SeenRanks chosen;
+  std::copy_if(ranks.begin(), ranks.end(), std::back_inserter(chosen),
+               [&](const SeenRank& seen) { return seen.conduct == conduct; });
+  return chosen;
+}
+
+SeenRanks stragglers_among(const SeenRanks& ranks) {
+  const auto outside_mpi = [](const SeenRank& seen) { return !seen.rank->has_mpi; };
+  const bool some_lack_mpi = any_seen(ranks, outside_mpi);
+  SeenRanks stragglers;
+  std::copy_if(ranks.begin(), ranks.end(), std::back_inserter(stragglers), [&](auto& seen) {
+    // The others of a rank that never reaches MPI_Init sleep too, inside it.
+    return seen.conduct == Conduct::Asleep && !seen.rank->stack.in_mpi &&
+           (!some_lack_mpi || outside_mpi(seen));
+  });
+  return 2 * stragglers.size() <= ranks.size() ? stragglers : SeenRanks();
+}
+
+std::vector<std::string> hosts_of(const SeenRanks& ranks) {
+  std::set<std::string> unique;
+  for (const SeenRank& seen : ranks) unique.insert(seen.node->host);
+  std::vector<std::string> hosts(unique.begin(), unique.end());
+  std::sort(hosts.begin(), hosts.end(), host_before);
+  return hosts;
+}
+
+std::string ranks_text(const SeenRanks& ranks) {
+  constexpr std::size_t kLongestRankList = 30;
+  std::set<int> numbers;
+  for (const SeenRank& seen : ranks) numbers.insert(seen.rank->rank);
+  const std::string list = format_cpu_list(numbers);
+  const std::string who = list.size() > kLongestRankList ? counted(ranks.size(), "rank")
+                          : ranks.size() == 1            ? "rank " + list
+                                                         : "ranks " + list;
+  return who + " on " + host_text(hosts_of(ranks));
+}
+
+Activity find_activity(const Inspection& inspection) {
+  const SeenRanks ranks = ranks_seen(inspection);
+  Activity activity = activity_of(inspection, ranks);
+  activity.groups = group_ranks(ranks);
+  return activity;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,30 @@
+// Whether an inspected job computes, communicates or is stuck. A rank that waits in MPI spins, so
+// CPU use alone never decides it.
+#pragma once
+
+#include "model/inspection.hpp"
+
+namespace fabric_diag {
+
+enum class Conduct { Working, Polling, Asleep, Stopped, Traced, Ended };
+
+struct SeenRank {
+  const NodeWatch* node;
+  const WatchedRank* rank;
+  Conduct conduct;
+};
+using SeenRanks = std::vector<SeenRank>;
+
+// They point into `inspection`.
+SeenRanks ranks_seen(const Inspection& inspection);
+SeenRanks ranks_that_are(Conduct conduct, const SeenRanks& ranks);
+// Those asleep outside MPI while others wait in it; none unless they are at most half of all.
+SeenRanks stragglers_among(const SeenRanks& ranks);
+
+std::vector<std::string> hosts_of(const SeenRanks& ranks);
+// "rank 12 on cn4", "ranks 2-3 on cn[1-2]", "63 ranks".
+std::string ranks_text(const SeenRanks& ranks);
+
+Activity find_activity(const Inspection& inspection);
+
+}  // namespace fabric_diag
