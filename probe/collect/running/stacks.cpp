@@ -28,6 +28,8 @@ struct Frame {
 // gdb:       #1  0x00007f0c8f2a1b2c in PMPI_Allreduce () from /usr/lib/libmpi.so.40
 Frame read_frame(std::string_view line) {
   Frame frame;
+  // Given debugging symbols, gdb names the source file instead of the library.
+  if (contains(line, " at ../sysdeps/") || contains(line, " __GI_")) frame.file = "libc.so";
   for (const std::string_view mark : {" - ", " from "}) {
     const std::size_t at = line.find(mark);
     if (at == std::string_view::npos || !frame.file.empty()) continue;
@@ -80,8 +82,8 @@ std::optional<Command> debugger_command(Variables environment) {
     return Command{{*tool, "-1", "-m", "-p"}, environment};
   }
   if (const auto tool = find_program("gdb", environment)) {
-    return Command{{*tool, "-nx", "-batch", "--readnever", "-iex", "set auto-load off", "-ex",
-                    "backtrace 256", "-p"},
+    return Command{{*tool, "-nx", "-batch", "-iex", "set print frame-arguments none", "-iex",
+                    "set auto-load off", "-ex", "backtrace 256", "-p"},
                    environment};
   }
   return std::nullopt;

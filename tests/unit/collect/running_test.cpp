@@ -130,6 +130,9 @@ TEST(Stacks, NameTheOutermostCallInEitherToolsWords) {
               FieldsAre("the MPI library", true, "", ""));
   EXPECT_THAT(read_stack("#0  0x5501 in secret_model ()\n"),
               FieldsAre("its own code", false, "secret_model", ""));
+  EXPECT_THAT(read_stack("#0  __GI___libc_read (fd=...) at ../sysdeps/unix/sysv/linux/read.c:26\n"
+                         "#1  0x5501 in load(int) ()\n"),
+              FieldsAre("read", false, "load", ""));
   EXPECT_EQ(read_stack("ptrace: Operation not permitted.\n").call, "");
 }
 
