@@ -39,6 +39,17 @@ std::string connection_advice(const Case& job, const std::string& host,
   return advice + choice.change_to(takes_list ? join(others, ",") : others.front());
 }
 
+std::string continuing_advice(const Evidence& evidence, const SeenRank& seen) {
+  const std::string command = fmt::format("kill -CONT {}", seen.rank->pid);
+  // srun does not take the job id of a heterogeneous job's component.
+  if (evidence.inspection && evidence.inspection->one_component) {
+    return fmt::format("continue rank {} with `{}` on {}", seen.rank->rank, command,
+                       seen.node->host);
+  }
+  return fmt::format("continue rank {} with `srun --jobid={} --overlap -N1 -n1 -w {} {}`",
+                     seen.rank->rank, evidence.step.job.id, seen.node->host, command);
+}
+
 std::string missing_ranks_text(const SeenRanks& ranks) {
   const auto world = static_cast<std::size_t>(ranks.front().rank->world_size);
   if (world <= ranks.size()) return "";
@@ -53,17 +64,13 @@ Findings judge_stopped_ranks(const Case& job) {
   const SeenRanks ranks = ranks_seen(*job.evidence.inspection);
   Findings found;
   if (const SeenRanks stopped = ranks_that_are(Conduct::Stopped, ranks); !stopped.empty()) {
-    const SeenRank& first = stopped.front();
     found.push_back(about_ranks(
         stopped,
         make_finding(
             FindingId::RankStopped, Severity::Fault, Layer::Application,
             fmt::format("{} {} stopped", ranks_text(stopped), stopped.size() == 1 ? "is" : "are"),
             {"a signal such as SIGSTOP did it, and nothing has sent SIGCONT since"},
-            fmt::format("continue rank {} with `srun --jobid={} --overlap -N1 -n1 -w {} "
-                        "kill -CONT {}`",
-                        first.rank->rank, job.evidence.step.job.id, first.node->host,
-                        first.rank->pid))));
+            continuing_advice(job.evidence, stopped.front()))));
   }
   if (const SeenRanks traced = ranks_that_are(Conduct::Traced, ranks); !traced.empty()) {
     found.push_back(about_ranks(
