@@ -13,7 +13,7 @@ std::string_view whole_output_of(const SoftwareProfile& profile, std::string_vie
 }
 
 std::string ucx_gpu_transport(const SoftwareProfile& profile) {
-  for (const std::string name : {"cuda_copy", "rocm_copy", "ze_copy"}) {
+  for (std::string name : {"cuda_copy", "rocm_copy", "ze_copy"}) {
     if (contains(whole_output_of(profile, "ucx_info"), "Transport: " + name)) return name;
   }
   return "";
