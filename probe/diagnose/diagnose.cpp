@@ -106,8 +106,6 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
   const Case job = open_case(evidence, signatures, diagnosis.transport);
   diagnosis.activity = job.activity;
   for (const auto rule : kRules) append(findings, rule(job));
-  const std::size_t node_count = std::max(evidence.step.nodes.size(), evidence.nodes.size());
-  for (Finding& finding : findings) advise_exclusion(finding, node_count);
 
   if (evidence.probe && !evidence.probe->timings.pairs.empty()) {
     TimingJudgement timings = judge_timings(evidence.probe->timings, evidence.step.config.expect);
@@ -128,8 +126,10 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
   std::stable_sort(findings.begin(), findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
   diagnosis.verdict = verdict_of(evidence, diagnosis);
-  diagnosis.exclude =
-      nodes_to_exclude(findings, std::max<std::size_t>(node_count, diagnosis.coverage.nodes_total));
+  const std::size_t node_count = std::max<std::size_t>(
+      {evidence.step.nodes.size(), evidence.nodes.size(), diagnosis.coverage.nodes_total});
+  for (Finding& finding : findings) advise_exclusion(finding, node_count);
+  diagnosis.exclude = nodes_to_exclude(findings, node_count);
   return diagnosis;
 }
 

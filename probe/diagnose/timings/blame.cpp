@@ -102,12 +102,6 @@ class Accusation {
     return quantile(retested.empty() ? all : retested, 0.5);
   }
 
-  std::string latency_sentence(const Suspect& suspect) const {
-    return fmt::format("{} us; comparable pairs take {} us",
-                       readable_number(typical(suspect.pairs, &PairTiming::latency_us)),
-                       readable_number(comparison_.group_of(suspect.pairs.front()).latency_us));
-  }
-
   bool only_large_messages_fail() const {
     return std::any_of(pairs_.begin(), pairs_.end(), [&](std::uint32_t pair) {
       return table_.pairs[pair].status == PairStatus::Stalled;
@@ -123,7 +117,9 @@ class Accusation {
                            group.comparable ? "comparable pairs" : "the other way",
                            readable_number(group.bandwidth_MBps));
       case Symptom::HighLatency:
-        return fmt::format("messages {} take {}", traffic(), latency_sentence(lead_));
+        return fmt::format("messages {} take {} us; comparable pairs take {} us", traffic(),
+                           readable_number(typical(pairs_, &PairTiming::latency_us)),
+                           readable_number(group.latency_us));
       case Symptom::NoContact:
         return fmt::format(only_large_messages_fail() ? "large messages {} stall; small ones pass"
                                                       : "messages {} do not arrive",
@@ -150,9 +146,6 @@ class Accusation {
     }
     std::vector<std::string> lines{join(seen, "; ")};
     if (lead_.culprit == Culprit::Switch) lines.push_back("its nodes: " + fold_hosts(nodes()));
-    if (suspects_.back()->symptom != lead_.symptom) {
-      lines.push_back("small messages take " + latency_sentence(*suspects_.back()));
-    }
     return lines;
   }
 
