@@ -32,7 +32,9 @@ double measure_latency(const Link& link, double seconds) {
   link.send_word(Purpose::Ping, kLastPing);
 
   // Disturbances only add time, so the lower quartile is the steadiest figure near the usual one.
-  const auto quartile = round_trips.begin() + round_trips.size() / 4;
+  // Of a few trips, most may be disturbed.
+  const auto quartile =
+      round_trips.begin() + (round_trips.size() < 20 ? 0 : round_trips.size() / 4);
   std::nth_element(round_trips.begin(), quartile, round_trips.end());
   return *quartile / 2 * 1e6;
 }

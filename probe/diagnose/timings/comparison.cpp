@@ -94,8 +94,8 @@ void Comparison::set_bandwidth_limits(PeerGroup& group, const Expectations& expe
   std::vector<float> alone;
   for (const std::uint32_t index : group.pairs) {
     const PairTiming& pair = table_.pairs[index];
-    if (pair.retests > 0 && pair.bandwidth_MBps >= 0.9 * group.bandwidth_MBps) {
-      alone.push_back(pair.bandwidth_MBps);
+    if (pair.worst_retest_MBps > 0 && pair.worst_retest_MBps >= 0.9 * group.bandwidth_MBps) {
+      alone.push_back(pair.worst_retest_MBps);
     }
   }
   group.bandwidth_MBps = std::max(group.bandwidth_MBps, quantile(alone, 0.5));

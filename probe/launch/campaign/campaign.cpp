@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <utility>
 
 #include "launch/campaign/lanes.hpp"
@@ -16,21 +17,23 @@ constexpr double kScreeningPatienceSeconds = 0.75;
 constexpr double kScreeningShare = 0.7;
 constexpr double kRetestStretch = 2;
 constexpr double kLeastRetestSeconds = 5;
-constexpr int kMostWastedRetests = 4;
+constexpr int kMostWastedRetests = 6;
 // Every failure holds its whole round up, so a node that reaches nobody is soon left for later.
 constexpr std::size_t kFailuresToDefer = 3;
 
 // A bad result counts against the fabric only if busy CPUs do not account for it.
 bool is_credible(const Comparison& comparison, std::uint32_t index, Symptom symptom,
-                 const Reply& sender, const Reply& receiver) {
+                 const Reply& sender, const Reply& receiver, double last_retest_MBps) {
   const PairTiming& pair = comparison.table().pairs[index];
   if (symptom == Symptom::HighLatency) {
     const double on_cpu = 1 - sender.pings_preempted - receiver.pings_preempted;
     return pair.latency_us * on_cpu > kPoorLatencyFactor * comparison.group_of(index).latency_us;
   }
   // A stream rides out most absences, so its best of several tries is never this bad by chance.
+  // Nor does a scheduler take the same toll twice.
   return sender.stream_preempted + receiver.stream_preempted < 0.3 ||
-         comparison.share_of_normal(index, symptom) < 0.55;
+         comparison.share_of_normal(index, symptom) < 0.55 ||
+         std::abs(receiver.bandwidth_MBps - last_retest_MBps) < 0.05 * last_retest_MBps;
 }
 
 }  // namespace
@@ -158,8 +161,8 @@ void Campaign::screen(Ranks& ranks, const Order& order, const std::vector<Match>
 void Campaign::retest(Ranks& ranks, Deadline deadline) {
   const auto can_retest = [&](std::uint32_t index) {
     const PairTiming& pair = table().pairs[index];
-    const auto wasted = wasted_retests_.find(index);
-    return (wasted == wasted_retests_.end() || wasted->second < kMostWastedRetests) &&
+    const auto tried = attempts_.find(index);
+    return (tried == attempts_.end() || tried->second.wasted < kMostWastedRetests) &&
            lost_ranks_.count(table().endpoints[pair.src].rank) == 0 &&
            lost_ranks_.count(table().endpoints[pair.dst].rank) == 0;
   };
@@ -170,7 +173,9 @@ void Campaign::retest(Ranks& ranks, Deadline deadline) {
     report_("retesting what looks slow or unreachable");
     const std::size_t cleared = run_retests(ranks, batch, deadline);
     if (batch.pairs.size() == width) {
-      width = 4 * cleared >= 3 * width ? width + width / 2 : std::max<std::size_t>(2, width / 2);
+      width = 4 * cleared >= 3 * width
+                  ? width + width / 2
+                  : std::max<std::size_t>(batch.symptom == Symptom::HighLatency ? 4 : 2, width / 2);
     }
   }
 }
@@ -198,10 +203,13 @@ std::size_t Campaign::run_retests(Ranks& ranks, const Retests& batch, Deadline d
     const bool still_bad = comparison.grade(index, batch.symptom) >= Grade::Poor;
     const bool newly_silent = batch.symptom != Symptom::NoContact &&
                               comparison.grade(index, Symptom::NoContact) >= Grade::Poor;
+    Attempts& attempts = attempts_[index];
+    const double last_MBps =
+        std::exchange(attempts.last_MBps, receiver ? receiver->bandwidth_MBps : 0);
     if (!sender || !receiver || newly_silent ||
         (still_bad && batch.symptom != Symptom::NoContact &&
-         !is_credible(comparison, index, batch.symptom, *sender, *receiver))) {
-      ++wasted_retests_[index];
+         !is_credible(comparison, index, batch.symptom, *sender, *receiver, last_MBps))) {
+      ++attempts.wasted;
       continue;
     }
     // What spoke for one symptom must not count for another.

@@ -33,6 +33,11 @@ class Campaign {
     std::size_t lane = 0;
   };
 
+  struct Attempts {
+    int wasted = 0;  // retests that did not count
+    double last_MBps = 0;
+  };
+
   void run_round(Ranks& ranks, const Round& round, Deadline deadline);
   void make_up(Ranks& ranks, Deadline deadline);
   void screen(Ranks& ranks, const Order& order, const std::vector<Match>& matches,
@@ -56,7 +61,7 @@ class Campaign {
   std::size_t next_round_ = 0;
   std::vector<Match> deferred_;
   std::set<int> lost_ranks_;
-  std::map<std::uint32_t, int> wasted_retests_;
+  std::map<std::uint32_t, Attempts> attempts_;
   double usual_MBps_ = 0;
 };
 

@@ -64,7 +64,8 @@ class SimulatedRanks : public Ranks {
     replies[src]->latency_us = fabric.latency_us(src, dst);
     replies[src]->pings_preempted = replies[src]->stream_preempted = preempted;
     if (order.window_seconds > 0)
-      replies[dst]->bandwidth_MBps = std::min(bandwidth, 12000.0 / sharing);
+      replies[dst]->bandwidth_MBps = std::min(bandwidth, 12000.0 / sharing) *
+                                     (bandwidth < 12000 && orders % 2 == 0 ? 1 - preempted / 5 : 1);
   }
 };
 

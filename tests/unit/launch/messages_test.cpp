@@ -53,6 +53,20 @@ TEST(SteadyRate, IgnoresAnOpeningBurstAndLateSightings) {
   EXPECT_NEAR(steady_rate(arrivals), 50e6, 1e3);
 }
 
+TEST(SteadyRate, IsNotRaisedByABurstThatWentUnseen) {
+  std::vector<Arrival> arrivals;
+  for (int piece = 1; piece <= 16; ++piece) {
+    arrivals.push_back({piece * 32e3, (std::max(piece, 12) * 32e3 - 128e3) / 50e6});
+  }
+  EXPECT_NEAR(steady_rate(arrivals), 50e6, 1e6);
+}
+
+TEST(SteadyRate, IsTrueOnASlowLinkWithNoBurst) {
+  std::vector<Arrival> arrivals;
+  for (int piece = 1; piece <= 25; ++piece) arrivals.push_back({piece * 12e3, 2e-4 + piece * 1e-3});
+  EXPECT_NEAR(steady_rate(arrivals), 12e6, 0.2e6);
+}
+
 TEST(Whereabouts, TellsWaitingForPeersFromHoldingThemUp) {
   const std::string handler = "/opt/probe-openmpi.so(+0x1)[0x1]";
   const std::string sleep = "/lib/libc.so.6(nanosleep+0x13)[0x2]";
