@@ -55,6 +55,8 @@ void summarise_pairs(const Comparison& comparison, TimingJudgement& judgement) {
   const TimingTable& table = comparison.table();
   std::vector<float> latencies;
   std::vector<float> bandwidths;
+  latencies.reserve(table.pairs.size());
+  bandwidths.reserve(table.pairs.size());
   std::vector<bool> covered(comparison.node_count());
   for (std::uint32_t index = 0; index < table.pairs.size(); ++index) {
     const PairTiming& pair = table.pairs[index];

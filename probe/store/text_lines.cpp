@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -89,6 +90,13 @@ std::vector<std::string_view> TextLines::opening() const {
   std::string_view text = unread_;
   while (const auto line = cut_line(text, ended_)) lines.push_back(*line);
   return lines;
+}
+
+std::size_t TextLines::lines_expected() const {
+  struct stat status {};
+  const std::size_t bytes = ::fstat(file_.get(), &status) == 0 ? status.st_size : 0;
+  // However short the first lines are, this stays in proportion to the file.
+  return std::min(opening().size() * (bytes / kTextBlockBytes + 1) * 5 / 4, bytes / 16);
 }
 
 std::optional<std::string_view> TextLines::next() {

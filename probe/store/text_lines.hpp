@@ -20,6 +20,8 @@ class TextLines {
 
   // The lines of the first few hundred kilobytes. Valid until next(), which gives them too.
   std::vector<std::string_view> opening() const;
+  // A generous guess, from the opening and the size of the file.
+  std::size_t lines_expected() const;
   // Valid until the next call. Empty at the end of the file.
   std::optional<std::string_view> next();
 

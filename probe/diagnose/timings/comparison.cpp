@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
+#include <random>
 #include <set>
 #include <tuple>
 
@@ -12,6 +14,33 @@ namespace {
 // The deviations that the worst of `count` healthy values stays within, with a margin.
 double deviations_of_worst(std::size_t count) {
   return std::sqrt(2 * std::log(static_cast<double>(count) + 1)) + 1.4;
+}
+
+// The value of this rank. A sample brackets it, so that only those in between need ordering. Empty
+// in the rare case that the sample misleads.
+std::optional<float> select_by_sample(const std::vector<float>& values, std::size_t rank) {
+  constexpr std::size_t kSampleSize = 2048;
+  constexpr std::size_t kMargin = 90;  // four standard deviations of a rank in the sample
+  std::vector<float> sample(kSampleSize);
+  std::minstd_rand random;
+  for (float& value : sample) value = values[random() % values.size()];
+  std::sort(sample.begin(), sample.end());
+  const std::size_t near = rank * kSampleSize / values.size();
+  const float low = sample[near - std::min(near, kMargin)];
+  const float high = sample[std::min(near + kMargin, kSampleSize - 1)];
+
+  std::vector<float> between(values.size() / 4 + 1);
+  std::size_t below = 0;
+  std::size_t kept = 0;
+  for (const float value : values) {
+    below += static_cast<std::size_t>(value < low);
+    between[kept] = value;
+    kept += static_cast<std::size_t>(value >= low) & static_cast<std::size_t>(value <= high);
+    if (kept == between.size()) return std::nullopt;
+  }
+  if (rank < below || rank >= below + kept) return std::nullopt;
+  std::nth_element(between.begin(), between.begin() + (rank - below), between.begin() + kept);
+  return between[rank - below];
 }
 
 template <class Key>
@@ -31,6 +60,10 @@ double quantile(std::vector<float>& values, double fraction) {
   if (values.empty()) return 0;
   const auto place =
       values.begin() + std::lround(fraction * static_cast<double>(values.size() - 1));
+  constexpr std::size_t kManyValues = 50'000;
+  if (values.size() >= kManyValues) {
+    if (const auto value = select_by_sample(values, place - values.begin())) return *value;
+  }
   std::nth_element(values.begin(), place, values.end());
   return *place;
 }
@@ -84,6 +117,7 @@ void Comparison::form_groups() {
 
 void Comparison::set_bandwidth_limits(PeerGroup& group, const Expectations& expect) const {
   std::vector<float> all;
+  all.reserve(group.pairs.size());
   for (const std::uint32_t pair : group.pairs) {
     if (table_.pairs[pair].bandwidth_MBps > 0) all.push_back(table_.pairs[pair].bandwidth_MBps);
   }
@@ -117,6 +151,7 @@ void Comparison::set_bandwidth_limits(PeerGroup& group, const Expectations& expe
 
 void Comparison::set_latency_limits(PeerGroup& group) const {
   std::vector<float> all;
+  all.reserve(group.pairs.size());
   for (const std::uint32_t pair : group.pairs) {
     if (table_.pairs[pair].latency_us > 0) all.push_back(table_.pairs[pair].latency_us);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "support/text.hpp"
 
@@ -17,15 +18,34 @@ bool is_padding(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
 std::string_view unpadded(std::string_view cell) {
   constexpr std::string_view kNoBreakSpace = "\u00a0";
-  while (!cell.empty() && (is_padding(cell.front()) || (cell.front() == kNoBreakSpace.front() &&
-                                                        starts_with(cell, kNoBreakSpace)))) {
+  while (!cell.empty() && (is_padding(cell.front()) || starts_with(cell, kNoBreakSpace))) {
     cell.remove_prefix(is_padding(cell.front()) ? 1 : kNoBreakSpace.size());
   }
-  while (!cell.empty() && (is_padding(cell.back()) || (cell.back() == kNoBreakSpace.back() &&
-                                                       ends_with(cell, kNoBreakSpace)))) {
+  while (!cell.empty() && (is_padding(cell.back()) || ends_with(cell, kNoBreakSpace))) {
     cell.remove_suffix(is_padding(cell.back()) ? 1 : kNoBreakSpace.size());
   }
   return cell;
+}
+
+bool is_visible_ascii(char c) { return c > ' ' && c <= '~'; }
+
+// Nearly every number is digits and perhaps a decimal mark. Negative for anything else.
+double short_decimal(std::string_view cell, char decimal_mark) {
+  constexpr std::size_t kMostExactDigits = 15;
+  if (cell.size() > kMostExactDigits || cell.front() == decimal_mark) return -1;
+  std::int64_t digits = 0;
+  std::int64_t divisor = 0;
+  for (const char c : cell) {
+    if (c >= '0' && c <= '9') {
+      digits = 10 * digits + (c - '0');
+      divisor *= 10;
+    } else if (c == decimal_mark && divisor == 0) {
+      divisor = 1;
+    } else {
+      return -1;
+    }
+  }
+  return static_cast<double>(digits) / static_cast<double>(std::max<std::int64_t>(divisor, 1));
 }
 
 // The decimal mark, if the number can be read in only one way; else 0.
@@ -74,8 +94,34 @@ std::string_view CellSplitter::take_quoted(std::string_view& line) {
   return std::string_view(unquoted_).substr(start);
 }
 
+// Most lines have no quotes, and there may be millions.
+void CellSplitter::split_unquoted(std::string_view line) {
+  const char separator = separator_;
+  const char* const end = line.data() + line.size();
+  for (const char* start = line.data(); start < end;) {
+    const void* const found = std::memchr(start, separator, end - start);
+    const char* const stop = found == nullptr ? end : static_cast<const char*>(found);
+    cells_.emplace_back(start, stop - start);
+    if (start != stop && !(is_visible_ascii(*start) && is_visible_ascii(stop[-1]))) {
+      cells_.back() = unpadded(cells_.back());
+    }
+    if (stop == end) break;
+    start = stop + 1;
+  }
+}
+
 const Cells& CellSplitter::split(std::string_view line) {
   cells_.clear();
+  if (separator_ != ' ' && line.find('"') == std::string_view::npos) {
+    split_unquoted(line);
+  } else {
+    split_any(line);
+  }
+  while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
+  return cells_;
+}
+
+void CellSplitter::split_any(std::string_view line) {
   unquoted_.clear();
   if (unquoted_.capacity() < line.size()) unquoted_.reserve(line.size());  // cells point into it
   const bool by_blanks = separator_ == ' ';
@@ -90,14 +136,6 @@ const Cells& CellSplitter::split(std::string_view line) {
     cells_.push_back(unpadded(is_quoted ? quoted : std::string_view(line.data(), end)));
     line.remove_prefix(std::min(line.size(), end + 1));
   }
-  while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
-  return cells_;
-}
-
-std::string_view text_in(std::string_view cell) {
-  const bool is_guarded =
-      cell.size() > 1 && cell[0] == '\'' && contains("=+-@\"", cell.substr(1, 1));
-  return is_guarded ? cell.substr(1) : cell;
 }
 
 std::string cited(std::string_view cell) {
@@ -119,8 +157,11 @@ bool looks_like_number(std::string_view cell) {
 NumberStyle::NumberStyle(const std::vector<std::string_view>& lines, char separator)
     : separator_(separator) {
   CellSplitter splitter(separator);
+  // This many numbers settle it.
+  constexpr int kClearLead = 200;
   int commas_ahead = 0;
   for (const std::string_view line : lines) {
+    if (std::abs(commas_ahead) >= kClearLead) break;
     for (const std::string_view cell : splitter.split(line)) {
       const char mark = evident_decimal_mark(cell);
       if (mark != 0) commas_ahead += mark == ',' ? 1 : -1;
@@ -132,6 +173,11 @@ NumberStyle::NumberStyle(const std::vector<std::string_view>& lines, char separa
 
 std::optional<float> NumberStyle::read(std::string_view cell, std::string_view what) const {
   if (cell.empty()) return std::nullopt;
+  const double value = is_certain_ ? short_decimal(cell, decimal_mark_) : -1;
+  return value >= 0 ? static_cast<float>(value) : read_any(cell, what);
+}
+
+std::optional<float> NumberStyle::read_any(std::string_view cell, std::string_view what) const {
   // Semicolons come from where a point marks thousands.
   const bool is_doubtful =
       !is_certain_ && cell.find_first_of(separator_ == ';' ? ".," : ",") != std::string_view::npos;

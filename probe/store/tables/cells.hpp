@@ -27,6 +27,8 @@ class CellSplitter {
   const Cells& split(std::string_view line);
 
  private:
+  void split_unquoted(std::string_view line);
+  void split_any(std::string_view line);
   std::string_view take_quoted(std::string_view& line);
 
   char separator_;
@@ -39,7 +41,11 @@ inline std::string_view cell_at(const Cells& cells, int column) {
 }
 
 // Without the apostrophe that keeps a spreadsheet from running it.
-std::string_view text_in(std::string_view cell);
+inline std::string_view text_in(std::string_view cell) {
+  const bool is_guarded = cell.size() > 1 && cell[0] == '\'' &&
+                          std::string_view("=+-@\"").find(cell[1]) != std::string_view::npos;
+  return is_guarded ? cell.substr(1) : cell;
+}
 
 // In quotes, short, and harmless on a terminal: for messages.
 std::string cited(std::string_view cell);
@@ -56,6 +62,8 @@ class NumberStyle {
   std::optional<float> read(std::string_view cell, std::string_view what) const;
 
  private:
+  std::optional<float> read_any(std::string_view cell, std::string_view what) const;
+
   char decimal_mark_ = '.';
   bool is_certain_ = false;
   char separator_;

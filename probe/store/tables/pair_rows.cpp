@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "store/tables/columns.hpp"
+#include "store/tables/spellings.hpp"
 #include "store/tables/table_builder.hpp"
 #include "support/text.hpp"
 
@@ -68,11 +69,14 @@ int whole_number(std::string_view cell, std::string_view what, int most) {
 
 class RowReader {
  public:
-  RowReader(const RowLayout& layout, const std::vector<std::string_view>& opening)
+  RowReader(const RowLayout& layout, const std::vector<std::string_view>& opening,
+            std::size_t rows_expected)
       : splitter_(layout.separator),
         numbers_(opening, layout.separator),
         columns_(layout.columns),
-        is_named_(layout.is_named) {}
+        is_named_(layout.is_named) {
+    table_.reserve(rows_expected);
+  }
 
   void read(std::string_view line) {
     const Cells& cells = splitter_.split(line);
@@ -154,10 +158,13 @@ class RowReader {
       throw BadLine(&end == columns_.ends.data() ? "the sender is missing"
                                                  : "the receiver is missing");
     }
-    const int rank = end.rank < 0 ? TableBuilder::kNoRank
-                                  : whole_number(cell_at(cells, end.rank), "rank", INT_MAX);
-    return table_.endpoint(name, rank, text_in(cell_at(cells, end.switches)),
-                           text_in(cell_at(cells, end.kind)));
+    const std::string_view rank_cell = cell_at(cells, end.rank);
+    std::uint32_t& known = spellings_.at(name, rank_cell);
+    if (known != Spellings::kNew) return known;
+    const int rank =
+        end.rank < 0 ? TableBuilder::kNoRank : whole_number(rank_cell, "rank", INT_MAX);
+    return known = table_.endpoint(name, rank, text_in(cell_at(cells, end.switches)),
+                                   text_in(cell_at(cells, end.kind)));
   }
 
   void read_row(const Cells& cells) {
@@ -199,6 +206,7 @@ class RowReader {
   NumberStyle numbers_;
   Columns columns_;
   TableBuilder table_;
+  Spellings spellings_;
   bool is_named_;
   bool has_header_ = false;
   bool has_rows_ = false;
@@ -213,7 +221,7 @@ TimingTable read_pair_rows(TextLines& lines) {
   const std::vector<std::string_view> opening = lines.opening();
   const auto layout = layout_of(opening);
   if (!layout) refuse_unknown_layout(lines);
-  RowReader reader(*layout, opening);
+  RowReader reader(*layout, opening, lines.lines_expected());
   while (const auto line = lines.next()) reader.read(*line);
   return std::move(reader).finish();
 }

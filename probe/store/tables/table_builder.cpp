@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 #include "support/ranges.hpp"
 #include "support/text.hpp"
@@ -61,6 +62,18 @@ std::vector<std::uint32_t> pairs_by_sender(const TimingTable& table) {
   return order;
 }
 
+// A bit for every possible pair is far quicker than sorting, where the table is dense enough.
+bool may_have_repeats(const TimingTable& table) {
+  const std::size_t ends = table.endpoints.size();
+  if (ends * ends > 64 * table.pairs.size()) return true;
+  std::vector<bool> seen(ends * ends);
+  for (const PairTiming& pair : table.pairs) {
+    if (seen[pair.src * ends + pair.dst]) return true;
+    seen[pair.src * ends + pair.dst] = true;
+  }
+  return false;
+}
+
 // A repeat is left as a pair of its sender with itself.
 void merge_repeats(TimingTable& table) {
   std::vector<PairTiming*> latest_to(table.endpoints.size());
@@ -97,15 +110,11 @@ void keep_pairs_of_different_nodes(TimingTable& table) {
 
 std::uint32_t TableBuilder::endpoint(std::string_view host, int rank, std::string_view switches,
                                      std::string_view kind) {
-  if (const auto known = index_.find({host, rank}); known != index_.end()) return known->second;
-  // Letter case does not tell hosts apart.
-  const auto [place, is_new] =
-      index_.try_emplace({hosts_.emplace_back(to_lower(host)), rank}, table_.endpoints.size());
-  const std::uint32_t index = place->second;
+  const auto [place, is_new] = index_.try_emplace({to_lower(host), rank}, table_.endpoints.size());
   if (is_new) {
     table_.endpoints.push_back({rank, std::string(host), split(switches, "."), std::string(kind)});
   }
-  return index_[{hosts_.emplace_back(host), rank}] = index;
+  return place->second;
 }
 
 TimingTable TableBuilder::finish(bool round_trips) && {
@@ -116,7 +125,7 @@ TimingTable TableBuilder::finish(bool round_trips) && {
     std::swap(reverse.src, reverse.dst);
     table_.pairs.push_back(reverse);
   }
-  merge_repeats(table_);
+  if (may_have_repeats(table_)) merge_repeats(table_);
   keep_pairs_of_different_nodes(table_);
   return std::move(table_);
 }

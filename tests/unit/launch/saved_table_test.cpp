@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "diagnose/diagnose.hpp"
+#include "diagnose/timings/comparison.hpp"
 #include "made_up_fabric.hpp"
 #include "report/render.hpp"
 #include "scratch.hpp"
@@ -57,6 +60,19 @@ TEST(SavedTable, IsJudgedAsTheProbeJudgedIt) {
     const Report analyzed = judged_table(load_timing_table(scratch.write("table", text)));
     EXPECT_EQ(render_tsv(analyzed), tsv);
     EXPECT_EQ(render_json(analyzed), render_json(probed));
+  }
+}
+
+TEST(SavedTable, QuantilesOfManyValuesAreExact) {
+  std::mt19937 random;
+  for (const unsigned distinct : {1U, 3U, 40U, 1U << 20}) {
+    std::vector<float> values(60'001);
+    for (float& value : values) value = static_cast<float>(random() % distinct);
+    std::vector<float> sorted = values;
+    std::sort(sorted.begin(), sorted.end());
+    for (const int percent : {0, 16, 50, 95, 100}) {
+      EXPECT_EQ(quantile(values, percent / 100.0), sorted[600 * percent]) << distinct;
+    }
   }
 }
 
