@@ -116,7 +116,8 @@ std::vector<std::string> Tally::result_row(RankPair pair, const PairResults& res
   const Series& last = results.by_size.back();
   if (!floods()) add(last, last.least);
   add(last, floods() ? last.least : last.most);
-  row.emplace_back(name_of(results.status));
+  const bool is_blank = results.status == PairStatus::Ok && results.by_size.front().count == 0;
+  row.emplace_back(is_blank ? "unmeasured" : name_of(results.status));
   if (results.timeouts > 0) row.back() += " (" + counted(results.timeouts, "time-out") + ")";
   return row;
 }
