@@ -172,6 +172,16 @@ std::vector<std::optional<Reply>> Crew::exchange(Order order, Deadline deadline)
   return replies;
 }
 
+void Crew::renumber(const std::vector<int>& world_ranks) {
+  const std::map<int, int> task_of_world_rank = task_of_rank_;
+  std::string line = verb::kRenumber;
+  for (std::size_t place = 0; place < world_ranks.size(); ++place) {
+    task_of_rank_[static_cast<int>(place)] = task_of_world_rank.at(world_ranks[place]);
+    line += " " + std::to_string(world_ranks[place]);
+  }
+  session_.send(line);
+}
+
 std::map<std::string, CounterSample> Crew::sample_counters(Deadline deadline) {
   counters_.clear();
   session_.send(ask::kCounters);

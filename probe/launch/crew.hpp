@@ -37,6 +37,9 @@ class Crew : public Ranks {
   // A rank is caught in a send to a peer that it cannot reach, so only a new crew can go on.
   bool trapped() const { return trapped_; }
 
+  // Once only. From then on a rank goes by its place in this list of all the world's ranks.
+  void renumber(const std::vector<int>& world_ranks);
+
   // By node.
   std::map<std::string, CounterSample> sample_counters(Deadline deadline);
   // Asks the ranks that are still running where they are.

@@ -15,6 +15,8 @@ namespace fabric_diag {
 // The first word of a line.
 namespace verb {
 inline constexpr const char* kMeasure = "measure";  // to ranks: an Order
+// World ranks follow. From then on, orders and replies name a rank by its place among them.
+inline constexpr const char* kRenumber = "renumber";
 inline constexpr const char* kFinish = "finish";
 inline constexpr const char* kStarting = "starting";  // from a rank: about to call MPI_Init
 inline constexpr const char* kGreeting = "greeting";  // world rank, size, checks, CPUs

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <iterator>
 
 #include "control.hpp"
 #include "greeting.hpp"
@@ -30,7 +31,9 @@ void shake_hands(const Link& link, Reply no_contact) {
   link.wait(mine);
 }
 
-Reply exchange(const Order& order, int rank, Streamer& streamer) {
+// `world_ranks` is empty unless the ranks have been renumbered.
+Reply exchange(const Order& order, int rank, const std::vector<int>& world_ranks,
+               Streamer& streamer) {
   Reply reply;
   reply.sequence = order.sequence;
   const Match match = match_of(order, rank);
@@ -38,7 +41,8 @@ Reply exchange(const Order& order, int rank, Streamer& streamer) {
 
   const bool sends_first = match.sender == rank;
   reply.peer = sends_first ? match.receiver : match.sender;
-  const Link link(reply.peer, order.sequence, order.patience_seconds);
+  const Link link(world_ranks.empty() ? reply.peer : world_ranks.at(reply.peer), order.sequence,
+                  order.patience_seconds);
   const auto one_way = [&](bool sending) {
     const PreemptionWatch pings;
     if (sending) {
@@ -87,13 +91,20 @@ int run_rank(int argc, char** argv) {
   Streamer streamer;
   greet_controller();
 
+  std::vector<int> world_ranks;
   while (const auto line = next_instruction()) {
     if (*line == verb::kFinish) {
       MPI_Finalize();
       return 0;
     }
+    if (line->rfind(verb::kRenumber, 0) == 0) {
+      std::istringstream numbers(line->substr(line->find(' ')));
+      world_ranks.assign(std::istream_iterator<int>(numbers), {});
+      rank = std::find(world_ranks.begin(), world_ranks.end(), rank) - world_ranks.begin();
+      continue;
+    }
     const auto order = protocol_message<Order>(line->substr(line->find(' ')));
-    tell_controller(protocol_line(verb::kReply, exchange(order, rank, streamer)));
+    tell_controller(protocol_line(verb::kReply, exchange(order, rank, world_ranks, streamer)));
   }
   std::_Exit(1);  // MPI_Finalize would wait for ranks that may be gone
 }

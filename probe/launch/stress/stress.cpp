@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <deque>
+#include <utility>
 
 #include "launch/crew.hpp"
 #include "launch/interruption.hpp"
@@ -68,26 +70,39 @@ void require_a_pair(const StressSettings& settings, const Layout& layout) {
       layout.size() == 1 ? "is" : "are", layout.size()));
 }
 
-void impose_layout(const Layout& layout, const Path& file, PlannedRun& planned) {
-  write_atomically(file, join(layout, "\n") + "\n", 0600);
-  const std::set<std::string> used(layout.begin(), layout.end());
-  std::vector<std::string>& nodes = planned.plan.nodes;
-  nodes.erase(std::remove_if(nodes.begin(), nodes.end(),
-                             [&](const std::string& node) { return used.count(node) == 0; }),
-              nodes.end());
-  planned.plan.layout_file = file;
-  planned.plan.layout = layout;
-  planned.step.nodes = nodes;
-  planned.step.tasks = planned.plan.tasks = static_cast<int>(layout.size());
-  planned.step.launch_command = launch_line(planned.plan);
+// Not every launcher keeps an order, so it is only asked for the right number of ranks on each
+// node.
+void plan_for_layout(const Layout& layout, const JobFolder& folder, PlannedRun& planned) {
+  const std::multiset<std::string> wanted(layout.begin(), layout.end());
+  ProbePlan& plan = planned.plan;
+  for (const std::string& node : std::exchange(plan.nodes, {})) {
+    if (wanted.count(node) != 0) plan.nodes.push_back(node);
+    plan.layout.insert(plan.layout.end(), wanted.count(node), node);
+  }
+  const std::string lines = join(plan.layout, "\n") + "\n";
+  plan.layout_file = folder.private_folder() / ("hosts-" + digest(lines));
+  write_atomically(plan.layout_file, lines, 0600);
+  planned.step.nodes = plan.nodes;
+  planned.step.tasks = plan.tasks = static_cast<int>(layout.size());
+  planned.step.launch_command = launch_line(plan);
 }
 
-void require_layout(const std::vector<Endpoint>& placement, const Layout& layout) {
-  for (const Endpoint& endpoint : placement) {
-    if (endpoint.host == layout.at(endpoint.rank)) continue;
-    throw std::runtime_error(fmt::format("the launcher put rank {} on {}, not on {}", endpoint.rank,
-                                         endpoint.host, layout[endpoint.rank]));
+// Returns the placement by the new numbers.
+std::vector<Endpoint> renumber_as(const Layout& layout, const std::vector<Endpoint>& placement,
+                                  Crew& crew) {
+  std::map<std::string, std::deque<int>> unused;
+  for (const Endpoint& endpoint : placement) unused[endpoint.host].push_back(endpoint.rank);
+  std::vector<int> world_ranks;
+  std::vector<Endpoint> renumbered;
+  for (const std::string& node : layout) {
+    if (unused[node].empty()) throw std::runtime_error("the launcher put too few ranks on " + node);
+    world_ranks.push_back(unused[node].front());
+    unused[node].pop_front();
+    renumbered.push_back(placement[world_ranks.back()]);
+    renumbered.back().rank = static_cast<int>(renumbered.size()) - 1;
   }
+  crew.renumber(world_ranks);
+  return renumbered;
 }
 
 // A reader that has gone, as `head` does, ends the run as Ctrl-C would.
@@ -152,17 +167,15 @@ Verdict stress_allocation(const StressRequest& request, const Config& config) {
 
   catch_interruptions();
   const JobFolder folder = JobFolder::create(reports_parent(planned.step), planned.step.job);
-  impose_layout(layout,
-                folder.private_folder() / fmt::format("hosts-{}", digest(join(layout, ","))),
-                planned);
+  plan_for_layout(layout, folder, planned);
   StressEnding ending;
-  const std::string step = probe_in_allocation(
-      planned, folder,
-      [&](Crew& crew, const std::vector<Endpoint>& placement, ProgressLine& progress,
-          ProbeRun& run) {
-        require_layout(placement, layout);
-        ending = load_crew(request, config.expect, crew, placement, progress, run);
-      });
+  const std::string step =
+      probe_in_allocation(planned, folder,
+                          [&](Crew& crew, const std::vector<Endpoint>& placement,
+                              ProgressLine& progress, ProbeRun& run) {
+                            ending = load_crew(request, config.expect, crew,
+                                               renumber_as(layout, placement, crew), progress, run);
+                          });
 
   Evidence evidence = folder.load_evidence(step);
   if (!ending.filled_links) {
