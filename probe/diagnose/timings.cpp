@@ -208,7 +208,8 @@ TimingJudgement judge_timings(const TimingTable& table, const Expectations& expe
   judgement.findings = blame(comparison, blamed);
   check_expected_bandwidth(comparison, expect, judgement.findings);
   note_congestion(comparison, unconfirmed, judgement.findings);
-  note_missing_comparison(comparison, judgement.findings);
+  if (judgement.coverage.pairs_measured > 0)
+    note_missing_comparison(comparison, judgement.findings);
   note_slow_crossing(comparison, judgement.findings);
   note_partial_coverage(table, judgement.coverage, judgement.findings);
   return judgement;

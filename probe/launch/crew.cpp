@@ -52,6 +52,7 @@ void Crew::take(const Message& message) {
       ++arrived_;
       break;
     case Topic::Snapshot:
+      member.leads_node = true;
       take_snapshot_of(message.task, message.body);
       break;
     case Topic::Topology:
@@ -150,9 +151,19 @@ void Crew::take_rank_line(Member& member, const std::string& line) {
 std::vector<std::optional<Reply>> Crew::exchange(Order order, Deadline deadline) {
   order.sequence = ++sequence_;
   awaited_.clear();
+  std::set<int> listed;
+  for (const Match& match : order.matches) listed.insert({match.sender, match.receiver});
   for (Member& member : members_) {
     member.reply.reset();
-    if (!member.has_exited && !member.overdue) awaited_.insert(member.record.task);
+    if (member.has_exited || member.overdue) continue;
+    const int rank = member.greeting.world_rank;
+    const bool has_work =
+        order.matches.empty() ? match_of(order, rank).sender >= 0 : listed.count(rank) != 0;
+    if (member.leads_node || has_work) {
+      awaited_.insert(member.record.task);
+    } else {
+      member.reply.emplace();
+    }
   }
   session_.send(protocol_line(verb::kMeasure, order));
   // A rank gives up on its peer by itself, so one that takes longer than this is frozen.

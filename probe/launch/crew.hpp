@@ -14,6 +14,7 @@ namespace fabric_diag {
 struct Member {
   RankRecord record;
   bool arrived = false;
+  bool leads_node = false;  // it replies even to orders that give it no work
   bool has_exited = false;
   bool overdue = false;
   RankGreeting greeting;  // while it comes in

@@ -3,8 +3,6 @@
 #include <cstring>
 #include <random>
 
-#include "rate.hpp"
-
 namespace fabric_diag {
 namespace {
 
@@ -121,7 +119,7 @@ double Streamer::pull(const Link& link, const Order& order, std::vector<Piece>& 
     // A link that only trickles is measured by what has come so far.
     if (arrivals.back().seconds > link.patience_seconds()) asking = false;
   } while (asking || arrivals.size() < pieces.size());
-  return steady_rate(arrivals);
+  return gauge_.steady_rate(arrivals);
 }
 
 // Comparing while the stream runs would slow a fast fabric, so this checks what the arena still

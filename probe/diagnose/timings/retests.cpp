@@ -54,6 +54,26 @@ void offer_controls(const Comparison& comparison, RetestBatch& batch) {
   }
 }
 
+// A short measurement of a slow pair can come out almost normal, so the lowest of the normal ones
+// get a second look: about as many as there are nodes.
+void offer_borderline(const Comparison& comparison, RetestBatch& batch) {
+  constexpr double kBorderlineShare = 0.94;
+  const TimingTable& table = comparison.table();
+  std::vector<std::pair<double, std::uint32_t>> borderline;
+  std::size_t retested = 0;
+  for (std::uint32_t pair = 0; pair < table.pairs.size(); ++pair) {
+    if (table.pairs[pair].retests > 0) {
+      ++retested;
+    } else if (comparison.grade(pair, Symptom::LowBandwidth) == Grade::Normal) {
+      const double share = comparison.share_of_normal(pair, Symptom::LowBandwidth);
+      if (share < kBorderlineShare) borderline.emplace_back(share, pair);
+    }
+  }
+  if (retested >= 2 * table.endpoints.size()) return;
+  std::sort(borderline.begin(), borderline.end());
+  for (const auto& [share, pair] : borderline) batch.offer(pair);
+}
+
 void offer_witnesses(const Comparison& comparison, Symptom symptom, RetestBatch& batch) {
   const TimingTable& table = comparison.table();
   for (const Suspect& suspect : find_suspects(comparison, symptom)) {
@@ -78,6 +98,8 @@ Retests next_retests(const Comparison& comparison, std::size_t width,
                       can_retest);
     if (symptom == Symptom::LowBandwidth) offer_controls(comparison, batch);
     offer_witnesses(comparison, symptom, batch);
+    if (symptom == Symptom::LowBandwidth && batch.pairs.empty())
+      offer_borderline(comparison, batch);
     if (!batch.pairs.empty()) return {symptom, batch.pairs};
   }
   return {};

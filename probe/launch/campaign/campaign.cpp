@@ -32,7 +32,7 @@ bool is_credible(const Comparison& comparison, std::uint32_t index, Symptom symp
   // A stream rides out most absences, so its best of several tries is never this bad by chance.
   // Nor does a scheduler take the same toll twice.
   return sender.stream_preempted + receiver.stream_preempted < 0.3 ||
-         comparison.share_of_normal(index, symptom) < 0.55 ||
+         comparison.share_of_normal(index, symptom) < 0.4 ||
          std::abs(receiver.bandwidth_MBps - last_retest_MBps) < 0.05 * last_retest_MBps;
 }
 
@@ -190,6 +190,9 @@ std::size_t Campaign::run_retests(Ranks& ranks, const Retests& batch, Deadline d
     order.matches.push_back({table().endpoints[pair.src].rank, table().endpoints[pair.dst].rank,
                              batch.symptom == Symptom::NoContact});
     order.expected_MBps = std::min<double>(order.expected_MBps, pair.bandwidth_MBps);
+    // A figure from the crowded screening can be too high as well as too low.
+    if (batch.symptom == Symptom::LowBandwidth && attempts_.count(index) == 0)
+      ledger_.doubt_bandwidth(index);
   }
   const Replies replies = exchange(ranks, order, order.matches, deadline);
 

@@ -67,6 +67,8 @@ void Ledger::record_direction(PairTiming& pair, const Reply& sender, const Reply
   if (pair.status != PairStatus::Corrupt) {
     pair.status = receiver.corrupt ? PairStatus::Corrupt : PairStatus::Ok;
   }
+  if (receiver.bandwidth_MBps > 0 && doubted_.erase(&pair - table_.pairs.data()) != 0)
+    pair.bandwidth_MBps = 0;
   pair.bandwidth_MBps = std::max(pair.bandwidth_MBps, static_cast<float>(receiver.bandwidth_MBps));
   pair.latency_us = least_known(pair.latency_us, sender.latency_us);
 }
@@ -78,6 +80,8 @@ void Ledger::count_retest(int sender, int receiver, double bandwidth_MBps) {
 }
 
 void Ledger::forget_retests(std::uint32_t pair) { table_.pairs[pair].retests = 0; }
+
+void Ledger::doubt_bandwidth(std::uint32_t pair) { doubted_.insert(pair); }
 
 bool Ledger::has_failed(const Match& match) const {
   const std::vector<std::uint32_t>& failed =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "model/probe_run.hpp"
@@ -24,6 +25,8 @@ class Ledger {
   void record(const Match& match, const Reply& sender, const Reply& receiver);
   void count_retest(int sender, int receiver, double bandwidth_MBps);
   void forget_retests(std::uint32_t pair);
+  // Its next bandwidth replaces the one it has, better or not.
+  void doubt_bandwidth(std::uint32_t pair);
 
   bool has_failed(const Match& match) const;
   // It has reached nobody, in at least this many tries with peers that did reach others.
@@ -47,6 +50,7 @@ class Ledger {
   std::map<int, std::uint32_t> endpoint_of_rank_;
   std::unordered_map<std::uint64_t, std::uint32_t> pair_index_;
   std::vector<Contacts> contacts_;
+  std::set<std::uint32_t> doubted_;
   std::map<std::string, TrafficCount> payloads_;
 };
 

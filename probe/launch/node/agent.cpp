@@ -11,6 +11,7 @@
 #include "launch/node/rank_process.hpp"
 #include "launch/node/relay.hpp"
 #include "launch/wire.hpp"
+#include "mpi/protocol.hpp"
 #include "store/codec.hpp"
 #include "support/programs.hpp"
 #include "support/text.hpp"
@@ -24,6 +25,13 @@ int first_number_of(const Variables& environment, const std::vector<std::string>
       return static_cast<int>(*number);
   }
   return 0;
+}
+
+// Slurm's I/O sockets use Nagle's algorithm, so a node's second reply to an order would wait 40 ms
+// for the first to be acknowledged, as would the next order to a node that sent none.
+bool is_idle_reply(const std::string& lines) {
+  return starts_with(lines, verb::kReply) && split_lines(lines).size() == 1 &&
+         protocol_message<Reply>(lines.substr(lines.find(' '))).peer < 0;
 }
 
 class Agent {
@@ -96,7 +104,8 @@ class Agent {
     };
     if (has_printed) forward(Topic::RankPrinted, rank_->read_output());
     if (has_said) {
-      if (std::string lines = rank_->read_control(); !lines.empty()) send(Topic::RankSaid, lines);
+      const std::string lines = rank_->read_control();
+      if (!lines.empty() && (leads_node_ || !is_idle_reply(lines))) send(Topic::RankSaid, lines);
     }
     if (const auto status = has_said || has_printed ? std::nullopt : rank_->exit_status()) {
       forward(Topic::RankPrinted, rank_->withheld_output());

@@ -50,21 +50,25 @@ TEST(SteadyRate, IgnoresAnOpeningBurstAndLateSightings) {
     const double seen = piece >= 7 && piece < 12 ? (12 * 32e3 - 64e3) / 50e6 : arrived;
     arrivals.push_back({bytes, piece == 20 ? seen + 0.004 : seen});
   }
-  EXPECT_NEAR(steady_rate(arrivals), 50e6, 1e3);
+  EXPECT_NEAR(RateGauge().steady_rate(arrivals), 50e6, 1e3);
 }
 
-TEST(SteadyRate, IsNotRaisedByABurstThatWentUnseen) {
-  std::vector<Arrival> arrivals;
-  for (int piece = 1; piece <= 16; ++piece) {
-    arrivals.push_back({piece * 32e3, (std::max(piece, 12) * 32e3 - 128e3) / 50e6});
+TEST(SteadyRate, IsNotRaisedByABurstThatOnlyEarlierStreamsShowed) {
+  RateGauge gauge;
+  for (const int first_seen : {1, 12, 12}) {
+    std::vector<Arrival> arrivals;
+    for (int piece = 1; piece <= 16; ++piece) {
+      arrivals.push_back(
+          {piece * 32e3, std::max(std::max(piece, first_seen) * 32e3 - 96e3, 1.0 * piece) / 50e6});
+    }
+    EXPECT_NEAR(gauge.steady_rate(arrivals), 50e6, 1e4);
   }
-  EXPECT_NEAR(steady_rate(arrivals), 50e6, 1e6);
 }
 
 TEST(SteadyRate, IsTrueOnASlowLinkWithNoBurst) {
   std::vector<Arrival> arrivals;
   for (int piece = 1; piece <= 25; ++piece) arrivals.push_back({piece * 12e3, 2e-4 + piece * 1e-3});
-  EXPECT_NEAR(steady_rate(arrivals), 12e6, 0.2e6);
+  EXPECT_NEAR(RateGauge().steady_rate(arrivals), 12e6, 0.2e6);
 }
 
 TEST(Whereabouts, TellsWaitingForPeersFromHoldingThemUp) {
