@@ -45,6 +45,7 @@ struct Order {
   double window_seconds = 0;    // how long each direction streams; 0: not at all
   double patience_seconds = 0;  // how long a rank waits for any one message
   double expected_MBps = 0;     // sizes the first messages; 0 when unknown
+  double burst_bytes = 0;       // what a link lets through at once
   // A whole round among the ranks first_rank .. first_rank + slots - 1, less those in `skip`. The
   // order goes to every node, so listing the matches would cost the square of the node count.
   int round = 0;
@@ -65,6 +66,7 @@ struct Reply {
   Progress progress = Progress::NoContact;
   double latency_us = 0;      // of the round trips that this rank began
   double bandwidth_MBps = 0;  // of what this rank received
+  double burst_bytes = 0;
   bool corrupt = false;
   std::uint64_t bytes_received = 0;
   // The share of each phase in which the rank could have run, but its CPU was taken.
@@ -92,8 +94,8 @@ inline std::ostream& operator<<(std::ostream& out, const Order& order) {
   out << static_cast<int>(order.exercise) << ' ' << order.message_bytes << ' ' << order.group
       << ' ';
   out << order.sequence << ' ' << order.ping_seconds << ' ' << order.window_seconds << ' '
-      << order.patience_seconds << ' ' << order.expected_MBps << ' ' << order.round << ' '
-      << order.slots << ' ' << order.first_rank << ' ' << order.skip.size();
+      << order.patience_seconds << ' ' << order.expected_MBps << ' ' << order.burst_bytes << ' '
+      << order.round << ' ' << order.slots << ' ' << order.first_rank << ' ' << order.skip.size();
   for (const int rank : order.skip) out << ' ' << rank;
   for (const Match& match : order.matches) {
     out << ' ' << match.sender << ' ' << match.receiver << ' ' << match.both_ways;
@@ -107,7 +109,8 @@ inline std::istream& operator>>(std::istream& in, Order& order) {
   order.exercise = static_cast<Exercise>(exercise);
   std::size_t skipped = 0;
   in >> order.sequence >> order.ping_seconds >> order.window_seconds >> order.patience_seconds >>
-      order.expected_MBps >> order.round >> order.slots >> order.first_rank >> skipped;
+      order.expected_MBps >> order.burst_bytes >> order.round >> order.slots >> order.first_rank >>
+      skipped;
   for (int rank = 0; order.skip.size() < skipped && in >> rank;) order.skip.push_back(rank);
   for (Match match; in >> match.sender >> match.receiver >> match.both_ways;) {
     order.matches.push_back(match);
@@ -117,16 +120,16 @@ inline std::istream& operator>>(std::istream& in, Order& order) {
 
 inline std::ostream& operator<<(std::ostream& out, const Reply& reply) {
   return out << reply.sequence << ' ' << reply.peer << ' ' << static_cast<int>(reply.progress)
-             << ' ' << reply.latency_us << ' ' << reply.bandwidth_MBps << ' ' << reply.corrupt
-             << ' ' << reply.bytes_received << ' ' << reply.pings_preempted << ' '
-             << reply.stream_preempted << ' ' << reply.trapped;
+             << ' ' << reply.latency_us << ' ' << reply.bandwidth_MBps << ' ' << reply.burst_bytes
+             << ' ' << reply.corrupt << ' ' << reply.bytes_received << ' ' << reply.pings_preempted
+             << ' ' << reply.stream_preempted << ' ' << reply.trapped;
 }
 
 inline std::istream& operator>>(std::istream& in, Reply& reply) {
   int progress = 0;
   in >> reply.sequence >> reply.peer >> progress >> reply.latency_us >> reply.bandwidth_MBps >>
-      reply.corrupt >> reply.bytes_received >> reply.pings_preempted >> reply.stream_preempted >>
-      reply.trapped;
+      reply.burst_bytes >> reply.corrupt >> reply.bytes_received >> reply.pings_preempted >>
+      reply.stream_preempted >> reply.trapped;
   reply.progress = static_cast<Progress>(progress);
   return in;
 }

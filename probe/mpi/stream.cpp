@@ -3,6 +3,8 @@
 #include <cstring>
 #include <random>
 
+#include "rate.hpp"
+
 namespace fabric_diag {
 namespace {
 
@@ -119,7 +121,9 @@ double Streamer::pull(const Link& link, const Order& order, std::vector<Piece>& 
     // A link that only trickles is measured by what has come so far.
     if (arrivals.back().seconds > link.patience_seconds()) asking = false;
   } while (asking || arrivals.size() < pieces.size());
-  return gauge_.steady_rate(arrivals);
+  const double rate = steady_rate(arrivals, order.burst_bytes);
+  reply.burst_bytes = burst_bytes_of(arrivals, rate);
+  return rate;
 }
 
 // Comparing while the stream runs would slow a fast fabric, so this checks what the arena still

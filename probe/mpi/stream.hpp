@@ -7,7 +7,6 @@
 
 #include "link.hpp"
 #include "protocol.hpp"
-#include "rate.hpp"
 
 namespace fabric_diag {
 
@@ -31,7 +30,6 @@ class Streamer {
   bool arrived_intact(const Order& order, const std::vector<Piece>& pieces) const;
   void give_up(std::vector<Piece>& pieces);
 
-  RateGauge gauge_;
   std::vector<std::uint64_t> pattern_;           // the same on every rank
   std::vector<std::unique_ptr<char[]>> arenas_;  // the last is in use; MPI may still own the others
 };

@@ -143,7 +143,7 @@ Properties timing_facts(const Report& report) {
 
 std::string shape_phrase(const Evidence& evidence) {
   if (evidence.probe->ranks.empty()) return "";
-  const std::string own = counted(evidence.probe->ranks.size(), "rank");
+  std::string own = counted(evidence.probe->ranks.size(), "rank");
   if (!evidence.shape) return own;
   const ProbeRun& shape = *evidence.shape;
   std::string result = "failed";

@@ -157,6 +157,15 @@ void Comparison::set_latency_limits(PeerGroup& group) const {
   }
   // One late node of three or four spoils half of the pairs or more.
   group.latency_us = quantile(all, node_count_ <= 4 ? 0.25 : 0.5);
+  if (table_.screened && node_count_ > 4) {
+    // Screened figures include the probe's own load, so retested ones must not set their standard.
+    std::vector<float> screened;
+    for (const std::uint32_t index : group.pairs) {
+      const PairTiming& pair = table_.pairs[index];
+      if (pair.retests == 0 && pair.latency_us > 0) screened.push_back(pair.latency_us);
+    }
+    group.latency_us = std::max(group.latency_us, quantile(screened, 0.5));
+  }
   const double deviation = table_.screened ? 0 : group.latency_us - quantile(all, 0.16);
   group.outlier_above_us = std::max(kPoorLatencyFactor * group.latency_us,
                                     group.latency_us + deviations_of_worst(all.size()) * deviation);

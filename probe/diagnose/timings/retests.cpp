@@ -43,6 +43,12 @@ void offer_controls(const Comparison& comparison, RetestBatch& batch) {
   constexpr std::size_t kControls = 2;
   const std::vector<PairTiming>& pairs = comparison.table().pairs;
   for (const PeerGroup& group : comparison.groups()) {
+    const std::size_t done =
+        std::count_if(group.pairs.begin(), group.pairs.end(), [&](std::uint32_t pair) {
+          return pairs[pair].worst_retest_MBps > 0 &&
+                 comparison.grade(pair, Symptom::LowBandwidth) < Grade::Poor;
+        });
+    if (done >= kControls) continue;
     std::vector<std::uint32_t> best(std::min(kControls, group.pairs.size()));
     std::partial_sort_copy(group.pairs.begin(), group.pairs.end(), best.begin(), best.end(),
                            [&](std::uint32_t a, std::uint32_t b) {
@@ -52,26 +58,6 @@ void offer_controls(const Comparison& comparison, RetestBatch& batch) {
       if (pairs[pair].retests == 0 && pairs[pair].bandwidth_MBps > 0) batch.offer(pair);
     }
   }
-}
-
-// A short measurement of a slow pair can come out almost normal, so the lowest of the normal ones
-// get a second look: about as many as there are nodes.
-void offer_borderline(const Comparison& comparison, RetestBatch& batch) {
-  constexpr double kBorderlineShare = 0.94;
-  const TimingTable& table = comparison.table();
-  std::vector<std::pair<double, std::uint32_t>> borderline;
-  std::size_t retested = 0;
-  for (std::uint32_t pair = 0; pair < table.pairs.size(); ++pair) {
-    if (table.pairs[pair].retests > 0) {
-      ++retested;
-    } else if (comparison.grade(pair, Symptom::LowBandwidth) == Grade::Normal) {
-      const double share = comparison.share_of_normal(pair, Symptom::LowBandwidth);
-      if (share < kBorderlineShare) borderline.emplace_back(share, pair);
-    }
-  }
-  if (retested >= 2 * table.endpoints.size()) return;
-  std::sort(borderline.begin(), borderline.end());
-  for (const auto& [share, pair] : borderline) batch.offer(pair);
 }
 
 void offer_witnesses(const Comparison& comparison, Symptom symptom, RetestBatch& batch) {
@@ -98,11 +84,28 @@ Retests next_retests(const Comparison& comparison, std::size_t width,
                       can_retest);
     if (symptom == Symptom::LowBandwidth) offer_controls(comparison, batch);
     offer_witnesses(comparison, symptom, batch);
-    if (symptom == Symptom::LowBandwidth && batch.pairs.empty())
-      offer_borderline(comparison, batch);
+
     if (!batch.pairs.empty()) return {symptom, batch.pairs};
   }
   return {};
+}
+
+Retests borderline_retests(const Comparison& comparison, std::size_t width,
+                           const PairFilter& can_retest) {
+  constexpr double kBorderlineShare = 0.88;
+  const TimingTable& table = comparison.table();
+  std::vector<std::pair<double, std::uint32_t>> borderline;
+  for (std::uint32_t pair = 0; pair < table.pairs.size(); ++pair) {
+    if (table.pairs[pair].worst_retest_MBps > 0 ||
+        comparison.grade(pair, Symptom::LowBandwidth) != Grade::Normal)
+      continue;
+    const double share = comparison.share_of_normal(pair, Symptom::LowBandwidth);
+    if (share < kBorderlineShare) borderline.emplace_back(share, pair);
+  }
+  std::sort(borderline.begin(), borderline.end());
+  RetestBatch batch(table, width, can_retest);
+  for (const auto& [share, pair] : borderline) batch.offer(pair);
+  return {Symptom::LowBandwidth, batch.pairs};
 }
 
 }  // namespace fabric_diag

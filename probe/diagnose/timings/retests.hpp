@@ -20,4 +20,9 @@ using PairFilter = std::function<bool(std::uint32_t pair)>;
 // since unknown links may be shared.
 Retests next_retests(const Comparison& comparison, std::size_t width, const PairFilter& can_retest);
 
+// A short measurement of a slow pair can come out almost normal. These are the lowest of the normal
+// ones that have had no retest.
+Retests borderline_retests(const Comparison& comparison, std::size_t width,
+                           const PairFilter& can_retest);
+
 }  // namespace fabric_diag

@@ -76,6 +76,7 @@ bool Campaign::measure(Ranks& ranks, Deadline deadline) {
   while (next_round_ < rounds_.size() && ranks.usable() && !screening.passed()) {
     report_(fmt::format("measured {} of {} pairs", table().pairs.size(), table().pairs_total));
     run_round(ranks, rounds_[next_round_++], deadline);
+    if (next_round_ == lanes_.size()) calibrate(ranks, deadline);
   }
   make_up(ranks, screening);
   retest(ranks, deadline.or_in(std::max(kLeastRetestSeconds, 2 * (monotonic_seconds() - start))));
@@ -88,7 +89,28 @@ Order Campaign::screening_order() const {
   order.window_seconds = kScreeningWindowSeconds;
   order.patience_seconds = kScreeningPatienceSeconds;
   order.expected_MBps = usual_MBps_;
+  order.burst_bytes = burst_bytes_;
   return order;
+}
+
+// After the warm-up round, one pair alone shows whether links open with a burst.
+void Campaign::calibrate(Ranks& ranks, Deadline deadline) {
+  constexpr double kLargestBurstBytes = 256 << 10;
+  const std::vector<PairTiming>& pairs = table().pairs;
+  const auto best = std::max_element(pairs.begin(), pairs.end(), [](const auto& a, const auto& b) {
+    return a.bandwidth_MBps < b.bandwidth_MBps;
+  });
+  if (best == pairs.end() || best->bandwidth_MBps <= 0) return;
+  Order order = screening_order();
+  const Match match{table().endpoints[best->src].rank, table().endpoints[best->dst].rank, true};
+  order.matches = {match};
+  const Replies replies = exchange(ranks, order, order.matches, deadline);
+  if (!replies[match.sender] || !replies[match.receiver]) return;
+  const double seen =
+      (replies[match.sender]->burst_bytes + replies[match.receiver]->burst_bytes) / 2;
+  // A little less, as in a crowded round a stream also starts later than it did here.
+  burst_bytes_ = std::min(0.75 * seen, kLargestBurstBytes);
+  for (std::uint32_t pair = 0; pair < pairs.size(); ++pair) ledger_.doubt_bandwidth(pair);
 }
 
 bool Campaign::is_avoided(const Match& match, std::size_t after_failures) const {
@@ -166,9 +188,15 @@ void Campaign::retest(Ranks& ranks, Deadline deadline) {
            lost_ranks_.count(table().endpoints[pair.src].rank) == 0 &&
            lost_ranks_.count(table().endpoints[pair.dst].rank) == 0;
   };
+  std::size_t second_looks = 0;
   // Batches grow while their pairs turn out fine, and shrink when they may be slowing each other.
   for (std::size_t width = 4; ranks.usable() && !deadline.passed();) {
-    const Retests batch = next_retests(Comparison(table(), expect_), width, can_retest);
+    const Comparison comparison(table(), expect_);
+    Retests batch = next_retests(comparison, width, can_retest);
+    if (batch.pairs.empty() && second_looks < table().endpoints.size()) {
+      batch = borderline_retests(comparison, width, can_retest);
+      second_looks += batch.pairs.size();
+    }
     if (batch.pairs.empty()) return;
     report_("retesting what looks slow or unreachable");
     const std::size_t cleared = run_retests(ranks, batch, deadline);

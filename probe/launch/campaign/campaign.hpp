@@ -39,6 +39,7 @@ class Campaign {
   };
 
   void run_round(Ranks& ranks, const Round& round, Deadline deadline);
+  void calibrate(Ranks& ranks, Deadline deadline);
   void make_up(Ranks& ranks, Deadline deadline);
   void screen(Ranks& ranks, const Order& order, const std::vector<Match>& matches,
               Deadline deadline);
@@ -63,6 +64,7 @@ class Campaign {
   std::set<int> lost_ranks_;
   std::map<std::uint32_t, Attempts> attempts_;
   double usual_MBps_ = 0;
+  double burst_bytes_ = 0;
 };
 
 }  // namespace fabric_diag

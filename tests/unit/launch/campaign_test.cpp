@@ -115,7 +115,7 @@ TEST(Campaign, AHealthyFabricTakesItsRoundsAndLittleMore) {
   const TimingJudgement judgement = trial.run();
   EXPECT_THAT(judgement.findings, IsEmpty());
   EXPECT_EQ(judgement.coverage.pairs_measured, 32U * 31);
-  EXPECT_LE(trial.ranks.orders, 31 + 3);
+  EXPECT_LE(trial.ranks.orders, 31 + 4);
 }
 
 TEST(Campaign, ASlowNodeIsConfirmedByAFewOfItsPairs) {
@@ -123,7 +123,7 @@ TEST(Campaign, ASlowNodeIsConfirmedByAFewOfItsPairs) {
   fabric.slow_down([](int src, int) { return src == 9; }, 0.7);
   Trial trial(fabric);
   EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-node n9"));
-  EXPECT_LE(trial.ranks.orders, 63 + 12);
+  EXPECT_LE(trial.ranks.orders, 63 + 13);
 }
 
 TEST(Campaign, ItsOwnTrafficOnAnUplinkNeitherIsAFaultNorHidesOne) {
@@ -180,7 +180,7 @@ TEST(Campaign, GoesOnWhereItsFirstRanksLeftOff) {
   Trial trial(MadeUpFabric(16));
   trial.ranks.most_orders = 5;
   EXPECT_LT(trial.run().coverage.pairs_measured, 240U);
-  trial.ranks.most_orders = 20;
+  trial.ranks.most_orders = 21;
   EXPECT_EQ(trial.run().coverage.pairs_measured, 240U);
 }
 

@@ -50,25 +50,27 @@ TEST(SteadyRate, IgnoresAnOpeningBurstAndLateSightings) {
     const double seen = piece >= 7 && piece < 12 ? (12 * 32e3 - 64e3) / 50e6 : arrived;
     arrivals.push_back({bytes, piece == 20 ? seen + 0.004 : seen});
   }
-  EXPECT_NEAR(RateGauge().steady_rate(arrivals), 50e6, 1e3);
+  EXPECT_NEAR(steady_rate(arrivals, 0), 50e6, 1e3);
 }
 
-TEST(SteadyRate, IsNotRaisedByABurstThatOnlyEarlierStreamsShowed) {
-  RateGauge gauge;
-  for (const int first_seen : {1, 12, 12}) {
+TEST(SteadyRate, IsNotRaisedByABurstThatOnlyAQuietStreamShowed) {
+  const auto seen_from = [](int first_seen) {
     std::vector<Arrival> arrivals;
     for (int piece = 1; piece <= 16; ++piece) {
       arrivals.push_back(
           {piece * 32e3, std::max(std::max(piece, first_seen) * 32e3 - 96e3, 1.0 * piece) / 50e6});
     }
-    EXPECT_NEAR(gauge.steady_rate(arrivals), 50e6, 1e4);
-  }
+    return arrivals;
+  };
+  const double burst = burst_bytes_of(seen_from(1), steady_rate(seen_from(1), 0));
+  EXPECT_NEAR(burst, 96e3, 100);
+  EXPECT_NEAR(steady_rate(seen_from(12), burst), 50e6, 1e4);
 }
 
 TEST(SteadyRate, IsTrueOnASlowLinkWithNoBurst) {
   std::vector<Arrival> arrivals;
   for (int piece = 1; piece <= 25; ++piece) arrivals.push_back({piece * 12e3, 2e-4 + piece * 1e-3});
-  EXPECT_NEAR(RateGauge().steady_rate(arrivals), 12e6, 0.2e6);
+  EXPECT_NEAR(steady_rate(arrivals, 0), 12e6, 0.2e6);
 }
 
 TEST(Whereabouts, TellsWaitingForPeersFromHoldingThemUp) {

@@ -24,9 +24,8 @@ std::string layout_in(const std::string& text) {
 TEST(StressLayout, ReadsHostFilesAsPeopleWriteThem) {
   for (const char* text :
        {"cn2\ncn2\ncn1\ncn3\n", "# rack 1\r\n\r\ncn2:2  # two ranks\r\n  cn1\r\ncn3",
-        "\xef\xbb\xbf"
-        "cn2 slots=2 max_slots=8\ncn1\tslots = 1\nCN3.example.org\n",
-        "cn2*2\rcn[1,3]\r", "cn2,cn2 cn1 cn3\n"}) {
+        "\uFEFFcn2 slots=2 max_slots=8\ncn1\tslots = 1\nCN3.example.org\n", "cn2*2\rcn[1,3]\r",
+        "cn2,cn2 cn1 cn3\n"}) {
     EXPECT_EQ(layout_in(text), "cn2 cn2 cn1 cn3") << text;
   }
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{

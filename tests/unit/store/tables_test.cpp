@@ -52,8 +52,8 @@ TEST(TimingTables, ReadsOneTableHoweverItWasSaved) {
            "node1,node2,latency (\u00b5s),bandwidth (Mbps)\na,b,1.5,96004\nb,a,2,7200\n",
            kPlainHeader + ",,ns,GB/s\na,b,1500,12.0005\nb,a,2000,0.9\n",
            kPlainHeader + "a,b,9,12000.5\nb,a,2,900\na,a,0.1,99999\na,b,1.5,4\nb,a,n/a,\n",
-           "Src Rank;Src Host;Dst Rank;Dst Host;Latency Us;Bandwidth Mbps;Status\n-;;-;;-;-\n"
-           "0;a;1;b;1,5;12000,5;OK\n1;b;0;a;2;900;ok\n",
+           ("Src Rank;Src Host;Dst Rank;Dst Host;Latency Us;Bandwidth Mbps;Status\n-;;-;;-;-\n"
+            "0;a;1;b;1,5;12000,5;OK\n1;b;0;a;2;900;ok\n"),
            "0\ta\t1\tb\t1.5\t12000.5\tok\n1\tb\t0\ta\t2\t900\tok\n",
        }) {
     EXPECT_EQ(rows_in(text), "a>b 1.5 12000.5 ok; b>a 2 900 ok") << text;
