@@ -117,7 +117,7 @@ void add_node_facts(Evidence evidence, StepFacts& facts) {
   add_properties(facts, DiffSection::Versions, nodes.software);
   add_properties(facts, DiffSection::System, nodes.system);
   add_properties(facts, DiffSection::System, nodes.network);
-  const auto move_fact = [&](const StepFacts::key_type& from, StepFacts::key_type to) {
+  const auto move_fact = [&](const StepFacts::key_type& from, const StepFacts::key_type& to) {
     auto fact = facts.extract(from);
     if (!fact) return;
     fact.key() = std::move(to);
