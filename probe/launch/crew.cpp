@@ -1,6 +1,7 @@
 #include "launch/crew.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include "collect/snapshot.hpp"
 #include "launch/interruption.hpp"
@@ -8,6 +9,17 @@
 #include "support/text.hpp"
 
 namespace fabric_diag {
+namespace {
+
+// A task sees its limit but not who set it. This process has the submitting shell's.
+void trace_origin(Limit& limit, int resource) {
+  rlimit shell{};
+  if (limit.origin != LimitOrigin::Unknown || ::getrlimit(resource, &shell) != 0) return;
+  const bool copied = limit.soft != limit.hard && limit.soft == shell.rlim_cur;
+  limit.origin = copied ? LimitOrigin::SubmittingShell : LimitOrigin::Slurmd;
+}
+
+}  // namespace
 
 Crew::Crew(const ProbePlan& plan, const LaunchMethod& method, AgentJob job, const JobFolder& folder,
            Deadline deadline, ProgressLine& progress)
@@ -96,8 +108,9 @@ void Crew::take(const Message& message) {
 }
 
 void Crew::take_snapshot_of(int task, const std::string& body) {
-  const NodeSnapshot& node =
-      snapshots_.emplace_back(decode<NodeSnapshot>(body, "a node's snapshot"));
+  NodeSnapshot& node = snapshots_.emplace_back(decode<NodeSnapshot>(body, "a node's snapshot"));
+  trace_origin(node.limits.memlock_bytes, RLIMIT_MEMLOCK);
+  trace_origin(node.limits.open_files, RLIMIT_NOFILE);
   slurm_step_ = value_of(node.environment, "SLURM_STEP_ID");
   const auto ask_once = [&](Shared kind, const std::string& key, const std::string& request) {
     if (asked_for_.insert(folder_.shared_file(kind, key)).second &&

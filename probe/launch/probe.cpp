@@ -7,6 +7,7 @@
 #include "launch/campaign/campaign.hpp"
 #include "launch/interruption.hpp"
 #include "launch/rails.hpp"
+#include "launch/slurm.hpp"
 #include "launch/startup.hpp"
 #include "support/text.hpp"
 
@@ -59,6 +60,7 @@ class Prober {
         build_probe(plan_.build, plan_.environment, work_end_);
       }
       try_methods();
+      excuse_a_cancelled_job();
     } catch (const std::exception& error) {
       run_.problem = error.what();
       if (run_.timings.pairs.empty()) run_.outcome = ProbeOutcome::NotRun;
@@ -94,6 +96,17 @@ class Prober {
       dismiss(*crew, run_.outcome == ProbeOutcome::WrongWorld);
       if (is_last || run_.launched_like_application || interrupted()) return test_pmix(method);
     }
+  }
+
+  // scancel and a time limit end the ranks too, and that is no fault of MPI's.
+  void excuse_a_cancelled_job() {
+    const bool all_finished =
+        std::all_of(run_.ranks.begin(), run_.ranks.end(),
+                    [](const auto& rank) { return rank.end == RankEnd::Finished; });
+    if (all_finished || !job_has_ended(plan_.job_id, plan_.environment, end_.or_in(1))) return;
+    run_.problem = "the job was ended";
+    if (run_.timings.pairs.empty()) run_.outcome = ProbeOutcome::NotRun;
+    for (RankRecord& rank : run_.ranks) rank.waiting_for_peers = true;
   }
 
   void keep_evidence_of(Crew& crew) {

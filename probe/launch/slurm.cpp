@@ -25,6 +25,22 @@ constexpr std::array kStepShaping = {
 };
 // clang-format on
 
+// The rest of the line of `scontrol show job` that starts with `label`.
+std::string shown_of_job(std::string_view label, const std::string& job_id,
+                         const Variables& environment, Deadline deadline) {
+  const auto scontrol = find_program("scontrol", environment);
+  if (!scontrol) return "";
+  const Captured shown = capture({{*scontrol, "show", "job", job_id}, environment}, deadline);
+  // For the job that heads an array or has components, other jobs are listed as well.
+  bool in_job = false;
+  for (const std::string_view line : split_lines(shown.output)) {
+    if (starts_with(line, "JobId=")) in_job = starts_with(line, "JobId=" + job_id + " ");
+    if (in_job && starts_with(trim(line), label))
+      return std::string(line.substr(line.find('=') + 1));
+  }
+  return "";
+}
+
 }  // namespace
 
 JobIdentity job_from_environment(const Variables& environment) {
@@ -44,19 +60,12 @@ JobIdentity job_from_environment(const Variables& environment) {
 }
 
 std::string job_work_dir(const std::string& job_id, const Variables& environment) {
-  const auto scontrol = find_program("scontrol", environment);
-  if (!scontrol) return "";
-  const Captured shown = capture({{*scontrol, "show", "job", job_id}, environment},
-                                 Deadline::in(kSlurmCommandSeconds));
-  // For the job that heads an array or has components, other jobs are listed as well.
-  bool in_job = false;
-  for (const std::string_view line : split_lines(shown.output)) {
-    if (starts_with(line, "JobId=")) in_job = starts_with(line, "JobId=" + job_id + " ");
-    if (in_job && starts_with(trim(line), "WorkDir=")) {
-      return std::string(line.substr(line.find('=') + 1));
-    }
-  }
-  return "";
+  return shown_of_job("WorkDir=", job_id, environment, Deadline::in(kSlurmCommandSeconds));
+}
+
+bool job_has_ended(const std::string& job_id, const Variables& environment, Deadline deadline) {
+  const std::string state = shown_of_job("JobState=", job_id, environment, deadline);
+  return !state.empty() && !starts_with(state, "RUNNING");
 }
 
 std::vector<std::string> offered_mpi_types(const std::string& srun, const Variables& environment) {

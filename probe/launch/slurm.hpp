@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/evidence.hpp"
+#include "support/deadline.hpp"
 
 namespace fabric_diag {
 
@@ -14,6 +15,9 @@ JobIdentity job_from_environment(const Variables& environment);
 
 // The job's working directory as the controller has it; "" if it does not say.
 std::string job_work_dir(const std::string& job_id, const Variables& environment);
+
+// False also when the controller does not say.
+bool job_has_ended(const std::string& job_id, const Variables& environment, Deadline deadline);
 
 // What `srun --mpi=list` offers.
 std::vector<std::string> offered_mpi_types(const std::string& srun, const Variables& environment);

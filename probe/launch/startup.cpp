@@ -36,9 +36,6 @@ std::string own_problem(const Crew& crew) {
   if (!crew.obstacle().empty()) return crew.obstacle();
   const std::string missing = line_with(crew.launcher_output(), "execve()");
   if (!missing.empty()) return "the nodes cannot run fabric-diag: " + missing;
-  if (contains(crew.launcher_output(), "CANCELLED") && contains(crew.launcher_output(), "JOB")) {
-    return "the job was cancelled";
-  }
   if (crew.arrived() > 0) return "";
   return crew.usable() ? "its step did not start within the budget"
                        : "its step did not start: " + last_line_of(crew.launcher_output());

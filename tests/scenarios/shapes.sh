@@ -31,6 +31,7 @@ too_few_open_files_for_the_steps_ranks() {
   expect_findings 'nofile-low node1,node2'
   expect_report '.verdict == "fault"'
   expect_text err 'with 32 ranks'
+  expect_text err 'copied the limit from the submitting shell'
   expect_nothing_running
 }
 scenario too_few_open_files_for_the_steps_ranks -n 2

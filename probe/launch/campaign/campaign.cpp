@@ -75,8 +75,11 @@ bool Campaign::measure(Ranks& ranks, Deadline deadline) {
   const Deadline screening = deadline.or_in(kScreeningShare * deadline.seconds_left());
   while (next_round_ < rounds_.size() && ranks.usable() && !screening.passed()) {
     report_(fmt::format("measured {} of {} pairs", table().pairs.size(), table().pairs_total));
-    run_round(ranks, rounds_[next_round_++], deadline);
-    if (next_round_ == lanes_.size()) calibrate(ranks, deadline);
+    if (next_round_ == lanes_.size() && !std::exchange(calibrated_, true)) {
+      calibrate(ranks, deadline);
+    } else {
+      run_round(ranks, rounds_[next_round_++], deadline);
+    }
   }
   make_up(ranks, screening);
   retest(ranks, deadline.or_in(std::max(kLeastRetestSeconds, 2 * (monotonic_seconds() - start))));

@@ -64,6 +64,7 @@ class Campaign {
   std::set<int> lost_ranks_;
   std::map<std::uint32_t, Attempts> attempts_;
   double usual_MBps_ = 0;
+  bool calibrated_ = false;
   double burst_bytes_ = 0;
 };
 
