@@ -15,7 +15,8 @@ constexpr double kLeastInitSeconds = 12;
 
 // Below this, a start that is merely slow cannot be told from one that hangs.
 double least_seconds_for_a_hang(std::size_t tasks, bool culprit_known) {
-  return (culprit_known ? 1.5 : 4) + std::min(0.1 * static_cast<double>(tasks), 8.0);
+  const auto count = static_cast<double>(tasks);
+  return culprit_known ? 1.5 + std::min(0.1 * count, 8.0) : 3.5 + std::min(0.25 * count, 30.0);
 }
 
 std::string last_line_of(const std::string& text) {
@@ -62,7 +63,8 @@ void record_failure(Crew& crew, ProbeRun& run) {
 
 void record_hang(Crew& crew, ProbeRun& run) {
   copy_records(crew, run);
-  crew.collect_stacks(Deadline::in(0.4));
+  crew.collect_stacks(
+      Deadline::in(0.4 + std::min(0.02 * static_cast<double>(run.ranks.size()), 1.5)));
   for (RankRecord& rank : run.ranks) {
     const Member& member = crew.members()[rank.task];
     const Whereabouts place = whereabouts_of(member.stack.value_or(std::vector<std::string>()));
@@ -70,9 +72,11 @@ void record_hang(Crew& crew, ProbeRun& run) {
     if (!*rank.waiting_for_peers) rank.stuck_in = place.library;
   }
   run.outcome = ProbeOutcome::StartupHang;
-  const bool someone_holds_up = std::any_of(run.ranks.begin(), run.ranks.end(), [](auto& rank) {
+  // In a start that is only slow, many ranks are found at work in some library.
+  const std::size_t holding_up = std::count_if(run.ranks.begin(), run.ranks.end(), [](auto& rank) {
     return rank.waiting_for_peers == false;
   });
+  const bool someone_holds_up = holding_up > 0 && holding_up <= 4 + run.ranks.size() / 64;
   if (run.startup_seconds < least_seconds_for_a_hang(run.ranks.size(), someone_holds_up)) {
     run.outcome = ProbeOutcome::NotRun;
     run.problem = fmt::format("the budget allowed only {:.1f} s for MPI to start, and it had not",
@@ -91,7 +95,7 @@ void await_startup(Crew& crew, Deadline patience, ProbeRun& run) {
   };
   // Slurm may take long to launch tasks. MPI_Init itself gets less, so that a stall is reported.
   const double init_seconds = std::max(0.6 * patience.seconds_left(), kLeastInitSeconds) +
-                              0.05 * static_cast<double>(tasks);
+                              0.12 * static_cast<double>(tasks);
   crew.wait_until([&] { return decided() || crew.arrived() == tasks; }, patience);
   crew.wait_until(decided, patience.or_in(init_seconds));
   run.startup_seconds = monotonic_seconds() - start;
