@@ -120,7 +120,7 @@ void add_node_facts(Evidence evidence, StepFacts& facts) {
   const auto move_fact = [&](const StepFacts::key_type& from, const StepFacts::key_type& to) {
     auto fact = facts.extract(from);
     if (!fact) return;
-    fact.key() = std::move(to);
+    fact.key() = to;
     facts.insert(std::move(fact));
   };
   move_fact({DiffSection::System, "binding"}, {DiffSection::Placement, "binding"});
