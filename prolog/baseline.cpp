@@ -105,7 +105,12 @@ const GroupBaseline* group_of(const Baseline& baseline, const std::string& node)
 Baseline parse_baseline(const std::string& text, const std::string& file) {
   auto baseline = ModelYaml::parse<Baseline>(text, file);
   try {
-    for (const GroupBaseline& group : baseline.groups) node_names(group.nodes);
+    std::vector<std::string> lists;
+    lists.reserve(baseline.groups.size());
+    for (const GroupBaseline& group : baseline.groups) lists.push_back(group.nodes);
+    // Each alone for its own message, and then together for the limit on their number.
+    for (const std::string& list : lists) count_hosts(list);
+    node_names(join(lists, ","));
   } catch (const std::invalid_argument& error) {
     throw std::runtime_error(fmt::format("{}: groups.nodes: {}", file, error.what()));
   }

@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::string_view kExpiresKey = "expires=";
 constexpr std::string_view kNever = "never";
+constexpr const char* kUnnamedList = "the suspect list";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 struct ListLine {
@@ -38,6 +39,24 @@ std::vector<ListLine> list_lines(std::string_view text) {
                      hash == std::string_view::npos ? "" : trim(line.substr(hash + 1))});
   }
   return lines;
+}
+
+// Before any line is expanded: each may stand for a million names.
+void limit_suspects(std::string_view text, const std::string& file) {
+  std::size_t names = 0;
+  std::size_t number = 0;
+  for (const ListLine& line : list_lines(text)) {
+    ++number;
+    try {
+      names += count_hosts(line.hosts);
+    } catch (const std::invalid_argument&) {
+      // parse_suspects reports it.
+    }
+    if (names > kMostHosts) {
+      throw std::runtime_error(
+          fmt::format("{}:{}: more than {} nodes by this line", file, number, kMostHosts));
+    }
+  }
 }
 
 std::optional<std::time_t> parse_utc(const std::string& text) {
@@ -103,6 +122,7 @@ Nodes node_names(std::string_view list) {
 }
 
 SuspectList parse_suspects(std::string_view text, const std::string& file) {
+  limit_suspects(text, file);
   SuspectList list;
   int number = 0;
   for (const ListLine& line : list_lines(text)) {
@@ -119,6 +139,7 @@ SuspectList parse_suspects(std::string_view text, const std::string& file) {
 }
 
 std::string without_suspects(std::string_view text, const Nodes& nodes) {
+  limit_suspects(text, kUnnamedList);
   const std::set<std::string> leaving(nodes.begin(), nodes.end());
   std::string result;
   for (const ListLine& line : list_lines(text)) {
@@ -141,7 +162,9 @@ std::string with_suspects(std::string_view text, const Suspects& added) {
     comment = fmt::format("{}{} {}", kExpiresKey, added.expires ? utc_text(*added.expires) : kNever,
                           comment);
   }
-  return without_suspects(text, added.nodes) + list_line(added.nodes, trim(comment));
+  std::string result = without_suspects(text, added.nodes) + list_line(added.nodes, trim(comment));
+  limit_suspects(result, kUnnamedList);
+  return result;
 }
 
 std::string without_expired_suspects(std::string_view text, std::time_t now) {

@@ -31,6 +31,7 @@ struct SuspectList {
   bool suspects(const std::string& node, std::time_t now) const;
 };
 
+// Throws only for more than kMostHosts names in all, as the edits below do.
 SuspectList parse_suspects(std::string_view text, const std::string& file);
 
 // Both keep every line that is not about these nodes as it is.

@@ -87,9 +87,10 @@ std::optional<std::string> read_trusted(const Path& path) {
 Config load_trusted_config(const std::string& named) {
   const std::string path = config_path(named);
   if (path.empty()) return {};
-  const auto text = read_trusted(path);
-  if (!text) throw std::system_error(ENOENT, std::generic_category(), "cannot read " + path);
-  Config config = parse_config(*text, path);
+  if (!require_trusted(path)) {
+    throw std::system_error(ENOENT, std::generic_category(), "cannot read " + path);
+  }
+  Config config = parse_config(read_file(path, kLargestConfigBytes), path);
   // slurmd's working directory is not the administrator's.
   require_absolute(config.prolog.suspects_file, path, "suspects_file");
   require_absolute(config.prolog.baseline_file, path, "baseline_file");

@@ -22,11 +22,7 @@ struct BundleOptions {
 };
 
 std::string read_log(const Path& file) {
-  std::string text = read_file(file, kLargestLogBytes + 1);
-  if (text.size() > kLargestLogBytes) {
-    throw std::runtime_error(fmt::format("{} is over {} MiB; give the part that matters",
-                                         file.string(), kLargestLogBytes >> 20));
-  }
+  std::string text = read_file(file, kLargestLogBytes);
   if (starts_with(text, "\x1f\x8b")) {
     throw std::runtime_error(file.string() + " is compressed; unpack it first");
   }

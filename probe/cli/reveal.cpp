@@ -10,6 +10,8 @@
 namespace fabric_diag {
 namespace {
 
+constexpr std::size_t kLargestTextBytes = 256 << 20;
+
 struct RevealOptions {
   std::string folder;
   std::string file;
@@ -46,9 +48,12 @@ int reveal_aliases(RevealOptions options) {
   std::string text;
   if (options.file.empty() || options.file == "-") {
     while (read_some(STDIN_FILENO, text)) {
+      if (text.size() > kLargestTextBytes) {
+        throw std::runtime_error(fmt::format("the text is over {} MiB", kLargestTextBytes >> 20));
+      }
     }
   } else {
-    text = read_file(options.file);
+    text = read_file(options.file, kLargestTextBytes);
   }
   if (!write_all(STDOUT_FILENO, revealed(text, aliases))) throw_errno("write", "standard output");
   return 0;

@@ -93,7 +93,7 @@ int clear_suspects(const SuspectsOptions& options, const PrologConfig& config) {
   const std::time_t now = std::time(nullptr);
   Nodes cleared;
   edit_trusted(suspects_path(config), [&](const std::string& text) {
-    for (const Suspects& entry : parse_suspects(text, "").entries) {
+    for (const Suspects& entry : parse_suspects(text, config.suspects_file).entries) {
       for (const std::string& node : entry.nodes) {
         if (options.expired ? entry.expired(now) : options.all || wanted.count(node) != 0) {
           cleared.push_back(node);

@@ -14,6 +14,9 @@ namespace fabric_diag {
 namespace {
 
 constexpr std::uint64_t kLargestElfPartBytes = 4 << 20;
+constexpr std::size_t kMostElfSegments = 256;
+constexpr std::size_t kMostDynamicEntries = 4096;
+constexpr std::size_t kLongestElfName = 4096;
 constexpr double kLinkerSeconds = 2;
 
 // Shorter than asked for where the file ends early.
@@ -33,7 +36,8 @@ std::vector<Record> read_records(int file, std::uint64_t offset, std::uint64_t b
 }
 
 std::string string_at(const std::string& table, std::uint64_t offset) {
-  return offset < table.size() ? table.c_str() + offset : "";
+  if (offset >= table.size()) return "";
+  return table.substr(offset, ::strnlen(table.c_str() + offset, kLongestElfName));
 }
 
 std::string build_id_in(const std::string& notes) {
@@ -59,7 +63,7 @@ void read_dynamic(int file, const Elf64_Phdr& dynamic, const std::vector<Elf64_P
                   ElfFile& elf) {
   std::multimap<Elf64_Sxword, std::uint64_t> entries;
   for (const auto& entry : read_records<Elf64_Dyn>(file, dynamic.p_offset, dynamic.p_filesz)) {
-    if (entry.d_tag == DT_NULL) break;
+    if (entry.d_tag == DT_NULL || entries.size() == kMostDynamicEntries) break;
     entries.emplace(entry.d_tag, entry.d_un.d_val);
   }
   const auto table = entries.find(DT_STRTAB);
@@ -69,6 +73,7 @@ void read_dynamic(int file, const Elf64_Phdr& dynamic, const std::vector<Elf64_P
     const std::uint64_t within = table->second - segment.p_vaddr;
     if (segment.p_type == PT_LOAD && within < segment.p_filesz) {
       elf.dynamic_names = read_part(file, segment.p_offset + within, size->second);
+      break;
     }
   }
   for (const auto& [tag, value] : entries) {
@@ -99,7 +104,7 @@ std::optional<ElfFile> read_elf(const Path& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const auto header = read_records<Elf64_Ehdr>(file.get(), 0, sizeof(Elf64_Ehdr));
   if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0 ||
-      header[0].e_ident[EI_CLASS] != ELFCLASS64) {
+      header[0].e_ident[EI_CLASS] != ELFCLASS64 || header[0].e_phnum > kMostElfSegments) {
     return std::nullopt;
   }
   ElfFile elf;
@@ -109,7 +114,8 @@ std::optional<ElfFile> read_elf(const Path& path) {
   for (const Elf64_Phdr& segment : segments) {
     const auto content = [&] { return read_part(file.get(), segment.p_offset, segment.p_filesz); };
     if (segment.p_type == PT_INTERP) elf.interpreter = string_at(content(), 0);
-    if (segment.p_type == PT_DYNAMIC) read_dynamic(file.get(), segment, segments, elf);
+    if (segment.p_type == PT_DYNAMIC && elf.needed.empty())
+      read_dynamic(file.get(), segment, segments, elf);
     if (segment.p_type == PT_NOTE && elf.binary.build_id.empty()) {
       elf.binary.build_id = build_id_in(content());
     }
@@ -136,6 +142,7 @@ std::optional<std::uint32_t> exported_number(const Path& path, const std::string
           file.get(), home.sh_offset + symbol.st_value - home.sh_addr, sizeof(std::uint32_t));
       if (!value.empty()) return value.front();
     }
+    break;  // there is only one
   }
   return std::nullopt;
 }

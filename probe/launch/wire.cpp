@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "support/text.hpp"
 
@@ -45,7 +46,7 @@ std::optional<Message> WireReader::take(std::string_view line, std::string& stra
   const auto task = parse_unsigned(take_word(rest));
   const std::string_view word = take_word(rest);
   const auto topic = enum_named<Topic>(word);
-  if (!task || (!topic && word != kContinued)) {
+  if (!task || *task > INT_MAX || (!topic && word != kContinued)) {
     stray.append(line).append("\n");
     return std::nullopt;
   }

@@ -47,6 +47,10 @@ void apply_request_key(Request& request, std::string_view item) {
 }  // namespace
 
 Request parse_request(std::string_view text) {
+  constexpr std::size_t kLongestOption = 8192;  // room for any path
+  if (text.size() > kLongestOption) {
+    refuse_request("the value is over " + std::to_string(kLongestOption) + " bytes long");
+  }
   std::size_t comma = text.find(',');
   const std::string mode_name(text.substr(0, comma));
   const auto mode = enum_named<Mode>(mode_name);

@@ -6,6 +6,8 @@
 #include "model/evidence.hpp"
 #include "model/index_entry.hpp"
 #include "store/model_json.hpp"
+#include "store/nesting.hpp"
+#include "store/saved_timings.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -27,7 +29,7 @@ void ModelJson::read(const Json& json, PairTiming& value) {
     if constexpr (std::is_enum_v<Field>) {
       field = enum_named<Field>(words.at(next++)).value();
     } else {
-      field = static_cast<Field>(parse_number(words.at(next++)).value());
+      field = saved_number<Field>(parse_number(words.at(next++)).value());
     }
   });
 }
@@ -43,12 +45,14 @@ std::string encode(const Model& model) {
 template <class Model>
 Model decode(std::string_view text, const std::string& origin) {
   try {
+    check_json_limits(text);
     const Json document = Json::parse(text);
     if (document.at("format") > kEvidenceFormat) {
       throw std::runtime_error("a newer fabric-diag wrote it");
     }
     Model model{};
     ModelJson::read(document.at("data"), model);
+    if constexpr (std::is_same_v<Model, ProbeRun>) check_pair_ends(model);
     return model;
   } catch (const std::exception& error) {
     throw std::runtime_error(fmt::format("cannot read {}: {}", origin, error.what()));

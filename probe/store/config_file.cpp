@@ -19,7 +19,6 @@ std::string config_path(const std::string& named) {
 }
 
 Config load_config(const std::string& named) {
-  constexpr std::size_t kLargestConfigBytes = 1 << 20;
   const std::string path = config_path(named);
   return path.empty() ? Config{} : parse_config(read_file(path, kLargestConfigBytes), path);
 }

@@ -6,6 +6,8 @@
 
 namespace fabric_diag {
 
+inline constexpr std::size_t kLargestConfigBytes = 1 << 20;
+
 // Throws std::runtime_error that names the file, the line and the key.
 Config parse_config(const std::string& text, const std::string& file);
 

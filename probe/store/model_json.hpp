@@ -64,6 +64,8 @@ struct ModelJson {
       if (!named) throw std::runtime_error("unknown value " + json_text(json));
       value = *named;
     } else {
+      if (std::is_integral_v<T> && json.is_number_float())
+        throw std::runtime_error("a whole number was expected");
       json.get_to(value);
     }
   }

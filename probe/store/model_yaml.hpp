@@ -6,11 +6,13 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "model/fields.hpp"
+#include "store/nesting.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -22,6 +24,7 @@ class ModelYaml {
   static Model parse(const std::string& text, const std::string& file) {
     Model model{};
     try {
+      check_yaml_limits(text);
       read(YAML::Load(text), "", model);
     } catch (const YAML::ParserException& error) {
       throw std::runtime_error(
@@ -50,12 +53,11 @@ class ModelYaml {
   template <class Visitor>
   static void for_each_key(const YAML::Node& node, const std::string& key, Visitor visit) {
     if (!node.IsMap()) refuse(node, key, "expected lines of the form 'key: value'");
-    std::vector<std::string> seen;
+    std::set<std::string> seen;
     for (const auto& entry : node) {
       const std::string name = entry.first.Scalar();
       const std::string path = key.empty() ? name : key + "." + name;
-      if (is_one_of(name, seen)) refuse(entry.first, path, "given twice");
-      seen.push_back(name);
+      if (!seen.insert(name).second) refuse(entry.first, path, "given twice");
       visit(entry.first, path, entry.second);
     }
   }

@@ -33,15 +33,24 @@ std::optional<std::string_view> cut_line(std::string_view& text, bool is_all) {
 
 }  // namespace
 
-TextLines::TextLines(const Path& path)
-    : path_(path), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (!file_) throw_errno("read", path_);
+TextLines::TextLines(const Path& path, std::uint64_t most_bytes)
+    : path_(path), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)), most_bytes_(most_bytes) {
+  struct stat status {};
+  if (!file_ || ::fstat(file_.get(), &status) != 0) throw_errno("read", path_);
+  file_bytes_ = status.st_size;
+  limit_size(file_bytes_);
   read_block();
   if (starts_with(unread_, kByteOrderMark)) unread_.remove_prefix(kByteOrderMark.size());
   if (unread_.substr(0, 16).find('\0') != std::string_view::npos) {
     throw std::runtime_error(path_.string() +
                              ": this is not a text file; unpack it, or save it as CSV or text");
   }
+}
+
+void TextLines::limit_size(std::uint64_t bytes) const {
+  if (bytes <= most_bytes_) return;
+  throw std::runtime_error(
+      fmt::format("{}: the file is over {} MiB", path_.string(), most_bytes_ >> 20));
 }
 
 std::string TextLines::read_bytes() {
@@ -54,6 +63,7 @@ std::string TextLines::read_bytes() {
     ended_ = count == 0;
   }
   bytes.resize(filled);
+  limit_size(bytes_read_ += filled);
   return bytes;
 }
 
@@ -73,9 +83,9 @@ std::string TextLines::from_utf16(std::string bytes) {
 }
 
 void TextLines::read_block() {
+  const bool is_first = bytes_read_ == 0;
   std::string bytes = read_bytes();
-  if (!std::exchange(started_, true) &&
-      (starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff"))) {
+  if (is_first && (starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff"))) {
     iconv_t decoder = ::iconv_open("UTF-8", "UTF-16");
     if (reinterpret_cast<std::intptr_t>(decoder) == -1) throw_errno("decode the UTF-16 in", path_);
     utf16_.reset(decoder);
@@ -93,16 +103,18 @@ std::vector<std::string_view> TextLines::opening() const {
 }
 
 std::size_t TextLines::lines_expected() const {
-  struct stat status {};
-  const std::size_t bytes = ::fstat(file_.get(), &status) == 0 ? status.st_size : 0;
   // However short the first lines are, this stays in proportion to the file.
-  return std::min(opening().size() * (bytes / kTextBlockBytes + 1) * 5 / 4, bytes / 16);
+  return std::min<std::uint64_t>(opening().size() * (file_bytes_ / kTextBlockBytes + 1) * 5 / 4,
+                                 file_bytes_ / 16);
 }
 
 std::optional<std::string_view> TextLines::next() {
   while (true) {
     const auto line = cut_line(unread_, ended_);
-    if (line) ++line_number_;
+    // One more byte for a CR whose LF may follow.
+    const bool is_too_long = line ? line->size() > kLongestLine : unread_.size() > kLongestLine + 1;
+    if (line || is_too_long) ++line_number_;
+    if (is_too_long) refuse(fmt::format("the line is over {} MiB long", kLongestLine >> 20));
     if (line || ended_) return line;
     read_block();
   }

@@ -3,6 +3,7 @@
 
 #include <iconv.h>
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,7 +17,10 @@ namespace fabric_diag {
 // Lines end in LF, CRLF or CR. The text is UTF-8, or what its byte-order mark says.
 class TextLines {
  public:
-  explicit TextLines(const Path& path);
+  static constexpr std::size_t kLongestLine = 1 << 20;
+
+  // Anything past `most_bytes` or kLongestLine is refused.
+  TextLines(const Path& path, std::uint64_t most_bytes);
 
   // The lines of the first few hundred kilobytes. Valid until next(), which gives them too.
   std::vector<std::string_view> opening() const;
@@ -29,18 +33,22 @@ class TextLines {
   [[noreturn]] void refuse(std::string_view cause) const;
 
  private:
+  void limit_size(std::uint64_t bytes) const;
   void read_block();
   std::string read_bytes();
   std::string from_utf16(std::string bytes);
 
   Path path_;
   Descriptor file_;
+  std::uint64_t most_bytes_;
+  std::uint64_t file_bytes_ = 0;  // 0 for a pipe
+  std::uint64_t bytes_read_ = 0;
   std::unique_ptr<void, int (*)(iconv_t)> utf16_{nullptr, ::iconv_close};
   std::string split_character_;
   std::string text_;
   std::string_view unread_;
   std::size_t line_number_ = 0;
-  bool started_ = false;
+
   bool ended_ = false;
 };
 

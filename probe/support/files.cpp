@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -20,26 +21,43 @@ void throw_errno(std::string_view operation, const Path& path) {
 }
 
 std::optional<std::string> try_read_file(const Path& path, std::size_t most_bytes) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return std::nullopt;
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  struct stat status {};
+  if (!file || ::fstat(file.get(), &status) != 0) return std::nullopt;
+  const auto refused = [](int cause) {
+    errno = cause;
+    return std::nullopt;
+  };
+  if (static_cast<std::uint64_t>(status.st_size) > most_bytes) return refused(EFBIG);
+  if ((S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) && path != "/dev/null")
+    return refused(ENXIO);
+  const bool is_pipe = S_ISFIFO(status.st_mode);
+  if (is_pipe) {
+    // A writer gets a second to turn up, and then all the time that it wants.
+    pollfd arrival{file.get(), POLLIN, 0};
+    ::poll(&arrival, 1, 1000);
+    ::fcntl(file.get(), F_SETFL, 0);
+  }
   std::string content;
   std::array<char, 65536> block;
   while (true) {
     const ssize_t count = ::read(file.get(), block.data(), block.size());
+    if (count == 0 && is_pipe && content.empty()) return refused(ENXIO);
     if (count == 0) return content;
     if (count < 0 && errno != EINTR) return std::nullopt;
     if (count > 0) content.append(block.data(), static_cast<std::size_t>(count));
-    if (content.size() > most_bytes) {
-      errno = EFBIG;
-      return std::nullopt;
-    }
+    if (content.size() > most_bytes) return refused(EFBIG);
   }
 }
 
 std::string read_file(const Path& path, std::size_t most_bytes) {
   auto content = try_read_file(path, most_bytes);
-  if (!content) throw_errno("read", path);
-  return std::move(*content);
+  if (content) return std::move(*content);
+  const int cause = errno;
+  std::string what = "cannot read " + path.string();
+  if (cause == EFBIG) what += fmt::format(", which is over {} MiB", most_bytes >> 20);
+  if (cause == ENXIO) what += ", which is a device or a pipe that nothing writes to";
+  throw std::system_error(cause, std::generic_category(), what);
 }
 
 std::string read_attribute(const Path& path) {

@@ -11,8 +11,8 @@
 namespace fabric_diag {
 namespace {
 
-constexpr std::size_t kLongestHostName = 255;
 constexpr std::size_t kMostDigits = 18;
+constexpr std::uint64_t kNumberLimit = 1'000'000'000'000'000'000;
 
 struct NumberRange {
   std::uint64_t first = 0;
@@ -25,7 +25,7 @@ std::optional<NumberRange> parse_range(std::string_view text) {
   const std::string_view first_text = trim(text.substr(0, dash));
   const auto first = parse_unsigned(first_text);
   const auto last = dash == std::string_view::npos ? first : parse_unsigned(text.substr(dash + 1));
-  if (!first || !last || *last < *first || *last - *first >= kMostHosts ||
+  if (!first || !last || *last < *first || *last >= kNumberLimit ||
       first_text.size() > kMostDigits) {
     return std::nullopt;
   }
@@ -36,42 +36,76 @@ std::optional<NumberRange> parse_range(std::string_view text) {
   throw std::invalid_argument(fmt::format("bad host list '{}': {}", list.substr(0, 80), cause));
 }
 
-std::vector<std::string> append_ranges(const std::vector<std::string>& prefixes,
-                                       std::string_view ranges, std::string_view list) {
-  std::vector<std::string> names;
-  for (const std::string& prefix : prefixes) {
-    for (const std::string& text : split(ranges, ",")) {
-      const auto range = parse_range(text);
-      if (!range) refuse_host_list(list, fmt::format("'{}' is no range of numbers", text));
-      if (names.size() + (range->last - range->first) >= kMostHosts) {
-        refuse_host_list(list, "too many names");
-      }
-      for (std::uint64_t step = 0; step <= range->last - range->first; ++step) {
-        names.push_back(fmt::format("{}{:0{}}", prefix, range->first + step, range->width));
-      }
-    }
+// "cn[1-3,7]". The last part of a name has no brackets.
+struct HostPart {
+  std::string_view literal;
+  std::vector<NumberRange> ranges;
+};
+
+struct HostItem {
+  std::vector<HostPart> parts;
+  std::size_t names = 1;
+};
+
+std::vector<NumberRange> ranges_in_brackets(std::string_view text, std::string_view list) {
+  std::vector<NumberRange> ranges;
+  for (const std::string& piece : split(text, ",")) {
+    const auto range = parse_range(piece);
+    if (!range)
+      refuse_host_list(list, fmt::format("'{}' is no range of numbers", piece.substr(0, 40)));
+    ranges.push_back(*range);
   }
-  if (names.empty()) refuse_host_list(list, "empty brackets");
-  return names;
+  if (ranges.empty()) refuse_host_list(list, "empty brackets");
+  return ranges;
 }
 
-// Expands the first item of `rest` and removes it.
-std::vector<std::string> take_host_item(std::string_view& rest, std::string_view list) {
-  std::vector<std::string> names{""};
+void limit_names(std::uint64_t names, std::string_view list) {
+  if (names > kMostHosts) {
+    refuse_host_list(list, fmt::format("too many names; the limit is {}", kMostHosts));
+  }
+}
+
+// Removes the first item of `rest`, with the separator after it.
+HostItem take_host_item(std::string_view& rest, std::string_view list) {
+  HostItem item;
+  std::size_t longest = 0;
   while (true) {
-    const std::string_view literal = rest.substr(0, rest.find_first_of("[], \t\r\n"));
-    if (names.back().size() + literal.size() > kLongestHostName) {
-      refuse_host_list(list, "a name is too long");
+    HostPart& part = item.parts.emplace_back();
+    part.literal = rest.substr(0, rest.find_first_of("[], \t\r\n"));
+    rest.remove_prefix(part.literal.size());
+    longest += part.literal.size();
+    if (longest > kLongestHostName) {
+      refuse_host_list(list, fmt::format("a name is over {} bytes long", kLongestHostName));
     }
-    for (std::string& name : names) name += literal;
-    rest.remove_prefix(literal.size());
     if (starts_with(rest, "]")) refuse_host_list(list, "']' without '['");
-    if (!starts_with(rest, "[")) return names;
+    if (!starts_with(rest, "[")) break;
     const std::size_t close = rest.find(']');
     if (close == std::string_view::npos) refuse_host_list(list, "'[' without ']'");
-    names = append_ranges(names, rest.substr(1, close - 1), list);
+    part.ranges = ranges_in_brackets(rest.substr(1, close - 1), list);
     rest.remove_prefix(close + 1);
+    std::size_t numbers = 0;
+    std::size_t digits = 0;
+    for (const NumberRange& range : part.ranges) {
+      limit_names(numbers += range.last - range.first + 1, list);
+      digits = std::max({digits, range.width, std::to_string(range.last).size()});
+    }
+    limit_names(item.names *= numbers, list);
+    longest += digits;
   }
+  if (longest == 0) item.names = 0;
+  if (!rest.empty()) rest.remove_prefix(1);
+  return item;
+}
+
+void add_names(const HostItem& item, std::size_t part, std::string name,
+               std::vector<std::string>& hosts) {
+  name += item.parts[part].literal;
+  for (const NumberRange& range : item.parts[part].ranges) {
+    for (std::uint64_t number = range.first; number <= range.last; ++number) {
+      add_names(item, part + 1, fmt::format("{}{:0{}}", name, number, range.width), hosts);
+    }
+  }
+  if (item.parts[part].ranges.empty() && !name.empty()) hosts.push_back(std::move(name));
 }
 
 struct NumberedHost {
@@ -92,14 +126,19 @@ struct NumberedHost {
 
 }  // namespace
 
+std::size_t count_hosts(std::string_view list) {
+  std::size_t names = 0;
+  for (std::string_view rest = list; !rest.empty();) {
+    limit_names(names += take_host_item(rest, list).names, list);
+  }
+  return names;
+}
+
 std::vector<std::string> expand_hosts(std::string_view list) {
   std::vector<std::string> hosts;
+  hosts.reserve(count_hosts(list));
   for (std::string_view rest = list; !rest.empty();) {
-    for (std::string& name : take_host_item(rest, list)) {
-      if (!name.empty()) hosts.push_back(std::move(name));
-    }
-    if (hosts.size() > kMostHosts) refuse_host_list(list, "too many names");
-    if (!rest.empty()) rest.remove_prefix(1);
+    add_names(take_host_item(rest, list), 0, "", hosts);
   }
   return hosts;
 }

@@ -13,9 +13,12 @@
 namespace fabric_diag {
 
 inline constexpr std::size_t kMostHosts = 1'000'000;
+inline constexpr std::size_t kLongestHostName = 255;
 
 // Keeps order and repeats. Throws std::invalid_argument for bad syntax or over kMostHosts names.
 std::vector<std::string> expand_hosts(std::string_view list);
+// Throws alike, but makes no name, so its cost is that of reading the text.
+std::size_t count_hosts(std::string_view list);
 
 // Sorts, and drops repeats.
 std::string fold_hosts(const std::vector<std::string>& hosts);

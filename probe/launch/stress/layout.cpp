@@ -15,9 +15,21 @@ namespace fabric_diag {
 namespace {
 
 constexpr std::uint64_t kMostRanksOnALine = 4096;
+constexpr std::uint64_t kLargestHostFileBytes = 64 << 20;
 
 std::string without_domain(std::string_view host) {
   return to_lower(host.substr(0, host.find('.')));
+}
+
+// "slots = 4" and "cn1 : 4" are one word each.
+std::vector<std::string> host_file_words(std::string_view line) {
+  const auto binds = [](char c) { return c == '=' || c == ':'; };
+  std::vector<std::string> words;
+  for (const std::string& word : split(line.substr(0, line.find('#')), " \t")) {
+    if (words.empty() || !(binds(words.back().back()) || binds(word.front()))) words.emplace_back();
+    words.back() += word;
+  }
+  return words;
 }
 
 class HostFileReader {
@@ -29,15 +41,8 @@ class HostFileReader {
 
   // Throws std::invalid_argument.
   void read(std::string_view line) {
-    std::string text(line.substr(0, line.find('#')));
-    // "slots = 4" and "cn1 : 4" become one word each.
-    for (const std::string_view loose : {" =", "= ", " :", ": "}) {
-      for (auto at = text.find(loose); at != std::string::npos; at = text.find(loose)) {
-        text.replace(at, loose.size(), trim(loose));
-      }
-    }
     std::vector<std::pair<std::string, std::uint64_t>> entries;
-    for (const std::string& word : split(text, " \t")) {
+    for (const std::string& word : host_file_words(line)) {
       const std::size_t mark = word.find_first_of("=:*");
       const std::string name = word.substr(0, mark);
       if (mark == std::string::npos || word[mark] != '=') {
@@ -49,6 +54,9 @@ class HostFileReader {
       }
     }
     for (const auto& [list, ranks] : entries) {
+      if (layout.size() + count_hosts(list) * ranks > kMostHosts) {
+        throw std::invalid_argument(fmt::format("more than {} ranks by this line", kMostHosts));
+      }
       for (const std::string& host : expand_hosts(list)) {
         layout.insert(layout.end(), ranks, node_named(host));
       }
@@ -89,7 +97,7 @@ std::string topology_field(std::string_view line, const std::string& key) {
 }  // namespace
 
 Layout read_host_file(const Path& file, const std::vector<std::string>& allocation) {
-  TextLines lines(file);
+  TextLines lines(file, kLargestHostFileBytes);
   HostFileReader reader(allocation);
   try {
     while (const auto line = lines.next()) reader.read(*line);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "store/model_json.hpp"
+#include "store/nesting.hpp"
 #include "support/ranges.hpp"
 
 namespace fabric_diag {
@@ -48,7 +49,10 @@ void read_reported_variables(const Json& document, std::vector<NodeSnapshot>& no
   for (const Json& variable : document.at("environment_differences")) {
     for (const Json& group : variable.at("groups")) {
       if (group.at("value").is_null()) continue;
-      for (const std::string& host : expand_hosts(group.at("hostlist").get<std::string>())) {
+      const std::string hosts = group.at("hostlist");
+      if (count_hosts(hosts) > nodes.size())
+        throw std::runtime_error("it names nodes that it lacks");
+      for (const std::string& host : expand_hosts(hosts)) {
         (*environments.at(host))[variable.at("name")] = group.at("value");
       }
     }
@@ -97,6 +101,7 @@ std::string render_diff_json(const Diff& diff) { return versioned_json(diff); }
 
 Report read_report_json(std::string_view text, const std::string& origin) {
   try {
+    check_json_limits(text);
     const Json document = Json::parse(text);
     if (!document.contains("schema") || !document.contains("verdict")) {
       throw std::runtime_error("it is not the report.json of a step");

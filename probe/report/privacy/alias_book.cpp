@@ -130,6 +130,7 @@ void AliasBook::index(std::size_t position) {
   std::uint64_t& last = last_numbers_[entry.alias.substr(0, digits)];
   last = std::max(last, parse_unsigned(entry.alias.substr(digits)).value_or(0));
 
+  if (entry.kind == AliasKind::Node) ++node_count_;
   if (entry.kind == AliasKind::Node && has_any(entry.real, is_letter)) {
     node_shapes_.insert(host_shape(entry.real));
     node_shapes_.insert(padded_host_shape(entry.real));

@@ -47,6 +47,7 @@ class AliasBook {
   // Grows whenever there is a new thing to look for.
   std::size_t spelling_count() const { return spelling_count_; }
 
+  std::size_t node_count() const { return node_count_; }
   // Whether a node of the job has this shape. See host_shape().
   bool has_node_shape(const std::string& shape) const { return node_shapes_.count(shape) != 0; }
 
@@ -60,6 +61,7 @@ class AliasBook {
   std::unordered_map<std::string, std::uint64_t> last_numbers_;  // by what precedes the number
   std::unordered_set<std::string> kept_;
   std::unordered_set<std::string> node_shapes_;
+  std::size_t node_count_ = 0;
 
   // A trie of the spellings. A state and a byte give the next state; state 0 is the root.
   std::unordered_map<std::uint64_t, std::uint32_t> edges_;

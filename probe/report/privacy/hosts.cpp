@@ -82,12 +82,15 @@ std::string alias_domain(std::string_view domain, AliasBook& book) {
 }  // namespace
 
 std::string alias_host_list(std::string_view list, AliasBook& book) {
-  std::vector<std::string> hosts;
+  // An alias for each name in a program's "cells[0-999999]" would swell the job's table.
+  constexpr std::size_t kMostNewNames = 4096;
+  const auto hidden = [&] { return book.value(AliasKind::Hidden, list, AliasReach::Form); };
   try {
-    hosts = expand_hosts(list);
+    if (count_hosts(list) > book.node_count() + kMostNewNames) return hidden();
   } catch (const std::invalid_argument&) {
-    return book.value(AliasKind::Hidden, list, AliasReach::Form);
+    return hidden();
   }
+  std::vector<std::string> hosts = expand_hosts(list);
   for (std::string& host : hosts) host = book.host(host);
   return contains(list, "[") ? fold_hosts(hosts) : join(hosts, ",");
 }

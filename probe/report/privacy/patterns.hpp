@@ -17,6 +17,7 @@ class SitePatterns {
   // Throws std::runtime_error that names the first bad pattern and its fault.
   void add(const PrivacyConfig& config);
   // Each part of `text` that matches gets an alias, and is from then on looked for everywhere.
+  // Throws for a pattern that would take too long or too much stack.
   void learn_matches(std::string_view text, AliasBook& book) const;
 
  private:

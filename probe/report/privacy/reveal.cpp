@@ -20,7 +20,9 @@ Match match_alias_list(std::string_view text, std::size_t at, std::size_t open,
   if (char_at(text, close) != ']') return {};
   std::vector<std::string> names;
   try {
-    names = expand_hosts(to_lower(text.substr(at, close + 1 - at)));
+    const std::string list = to_lower(text.substr(at, close + 1 - at));
+    if (count_hosts(list) > entries.size()) return {};
+    names = expand_hosts(list);
   } catch (const std::invalid_argument&) {
     return {};
   }

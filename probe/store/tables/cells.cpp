@@ -195,6 +195,10 @@ std::optional<float> NumberStyle::read_any(std::string_view cell, std::string_vi
   if ((decimal_mark_ == '.' && is_read_from(cell)) ||
       is_read_from(plain_number(cell, decimal_mark_))) {
     if (value < 0) throw BadLine(fmt::format("the {} {} is negative", what, cited(cell)));
+    // In any unit, this still fits a float.
+    constexpr float kLargestValue = 1e15F;
+    if (value > kLargestValue)
+      throw BadLine(fmt::format("the {} {} is too large", what, cited(cell)));
     return value;
   }
   if (is_one_of(to_lower(cell), {"-", "na", "n/a", "#n/a", "nan", "null"})) return std::nullopt;

@@ -45,6 +45,8 @@ class HeaderReader {
       }
     }
     columns_.count = names_.size();
+    is_our_table_ = std::any_of(names_.begin(), names_.end(),
+                                [](const auto& name) { return letters_of(name) == "srcrank"; });
     for (column_ = 0; column_ < static_cast<int>(names_.size()); ++column_) read_name();
   }
 
@@ -117,11 +119,8 @@ class HeaderReader {
   }
 
   void read_bandwidth(const std::string& unit) {
-    const bool is_our_table = std::any_of(names_.begin(), names_.end(), [](const auto& name) {
-      return letters_of(name) == "srcrank";
-    });
     const bool is_our_name = letters_of(names_[column_]) == "bandwidthmbps" &&
-                             !contains(names_[column_], "(") && (unit != "Mbps" || is_our_table);
+                             !contains(names_[column_], "(") && (unit != "Mbps" || is_our_table_);
     try {
       const auto scale = unit.empty() || is_our_name ? 1 : MBps_in(unit);
       if (!scale) throw BadLine("its unit is not one like MB/s, GiB/s or Gbit/s");
@@ -133,6 +132,7 @@ class HeaderReader {
   }
 
   std::vector<std::string> names_;
+  bool is_our_table_ = false;
   int column_ = 0;
   Columns columns_;
   // These matter only if no other column serves: they may be a deviation or a count.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "store/tables/cells.hpp"
 #include "store/tables/table_builder.hpp"
@@ -21,7 +22,7 @@ bool heads_matrix(const Cells& cells, std::string_view name) {
 std::uint32_t labelled_endpoint(std::string_view label, TableBuilder& table) {
   const std::size_t colon = label.rfind(':');
   const auto rank = parse_unsigned(label.substr(colon + 1));
-  if (colon == std::string_view::npos || !rank) {
+  if (colon == std::string_view::npos || colon == 0 || !rank || *rank > INT_MAX) {
     throw BadLine("expected a host and its rank, like cn1:0, not " + cited(label));
   }
   return table.endpoint(text_in(label.substr(0, colon)), static_cast<int>(*rank));
@@ -62,10 +63,10 @@ std::optional<char> mpigraph_separator(const std::vector<std::string_view>& open
 
 // Only the Recv matrix is read: a send ends when the library has taken the bytes, which may be long
 // before they have crossed the link.
-TimingTable read_mpigraph(TextLines& lines, char separator) {
+TimingTable read_mpigraph(TextLines& lines, char separator, const TableLimits& limits) {
   const NumberStyle numbers(lines.opening(), separator);
   CellSplitter splitter(separator);
-  TableBuilder table;
+  TableBuilder table(limits);
   std::vector<std::uint32_t> senders;
   std::size_t rows_due = 0;
   while (const auto line = lines.next()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/timings.hpp"
+#include "store/tables/limits.hpp"
 #include "store/text_lines.hpp"
 
 namespace fabric_diag {
@@ -9,6 +10,6 @@ namespace fabric_diag {
 // The separator of its matrices; empty if these lines do not open such a file.
 std::optional<char> mpigraph_separator(const std::vector<std::string_view>& opening);
 
-TimingTable read_mpigraph(TextLines& lines, char separator);
+TimingTable read_mpigraph(TextLines& lines, char separator, const TableLimits& limits);
 
 }  // namespace fabric_diag

@@ -70,13 +70,12 @@ int whole_number(std::string_view cell, std::string_view what, int most) {
 class RowReader {
  public:
   RowReader(const RowLayout& layout, const std::vector<std::string_view>& opening,
-            std::size_t rows_expected)
+            TableBuilder table)
       : splitter_(layout.separator),
         numbers_(opening, layout.separator),
         columns_(layout.columns),
-        is_named_(layout.is_named) {
-    table_.reserve(rows_expected);
-  }
+        table_(std::move(table)),
+        is_named_(layout.is_named) {}
 
   void read(std::string_view line) {
     const Cells& cells = splitter_.split(line);
@@ -217,11 +216,11 @@ class RowReader {
 
 }  // namespace
 
-TimingTable read_pair_rows(TextLines& lines) {
+TimingTable read_pair_rows(TextLines& lines, const TableLimits& limits) {
   const std::vector<std::string_view> opening = lines.opening();
   const auto layout = layout_of(opening);
   if (!layout) refuse_unknown_layout(lines);
-  RowReader reader(*layout, opening, lines.lines_expected());
+  RowReader reader(*layout, opening, TableBuilder(limits, lines.lines_expected()));
   while (const auto line = lines.next()) reader.read(*line);
   return std::move(reader).finish();
 }

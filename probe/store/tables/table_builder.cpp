@@ -1,9 +1,12 @@
 #include "store/tables/table_builder.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
+#include "store/tables/cells.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
 
@@ -108,12 +111,26 @@ void keep_pairs_of_different_nodes(TimingTable& table) {
 
 }  // namespace
 
+TableBuilder::TableBuilder(const TableLimits& limits, std::size_t rows_expected) : limits_(limits) {
+  table_.pairs.reserve(std::min(rows_expected, limits.rows));
+}
+
+void TableBuilder::refuse_more(std::size_t limit, std::string_view what) {
+  throw BadLine(fmt::format("the table has more than {} {}", limit, what));
+}
+
 std::uint32_t TableBuilder::endpoint(std::string_view host, int rank, std::string_view switches,
                                      std::string_view kind) {
   const auto [place, is_new] = index_.try_emplace({to_lower(host), rank}, table_.endpoints.size());
-  if (is_new) {
-    table_.endpoints.push_back({rank, std::string(host), split(switches, "."), std::string(kind)});
+  if (!is_new) return place->second;
+  if (table_.endpoints.size() == limits_.endpoints)
+    refuse_more(limits_.endpoints, "nodes or ranks");
+  for (const std::string_view name : {host, switches, kind}) {
+    if (name.size() > kLongestHostName) {
+      throw BadLine(fmt::format("{} is over {} bytes long", cited(name), kLongestHostName));
+    }
   }
+  table_.endpoints.push_back({rank, std::string(host), split(switches, "."), std::string(kind)});
   return place->second;
 }
 

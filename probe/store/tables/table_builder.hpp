@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "model/timings.hpp"
+#include "store/tables/limits.hpp"
 
 namespace fabric_diag {
 
@@ -12,18 +13,26 @@ class TableBuilder {
  public:
   static constexpr int kNoRank = -1;
 
+  // What is added past the limits throws BadLine.
+  explicit TableBuilder(const TableLimits& limits, std::size_t rows_expected = 0);
+
   // The index of this endpoint. `switches` are joined by dots; they and `kind` count only the
   // first time.
   std::uint32_t endpoint(std::string_view host, int rank, std::string_view switches = "",
                          std::string_view kind = "");
-  void reserve(std::size_t pairs) { table_.pairs.reserve(pairs); }
-  void add(const PairTiming& pair) { table_.pairs.push_back(pair); }
+  void add(const PairTiming& pair) {
+    if (table_.pairs.size() == limits_.rows) refuse_more(limits_.rows, "rows");
+    table_.pairs.push_back(pair);
+  }
 
   // Orders the endpoints, keeps the best of repeated pairs and, unless there is only one node,
   // drops pairs within a node. With `round_trips`, each row counts for both directions.
   TimingTable finish(bool round_trips) &&;
 
  private:
+  [[noreturn]] static void refuse_more(std::size_t limit, std::string_view what);
+
+  TableLimits limits_;
   TimingTable table_;
   std::map<std::pair<std::string, int>, std::uint32_t> index_;  // by host in lower case, and rank
 };

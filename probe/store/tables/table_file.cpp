@@ -6,11 +6,12 @@
 
 namespace fabric_diag {
 
-TimingTable load_timing_table(const Path& file) {
-  TextLines lines(file);
+TimingTable load_timing_table(const Path& file, const TableLimits& limits) {
+  TextLines lines(file, limits.bytes);
   try {
     const auto separator = mpigraph_separator(lines.opening());
-    TimingTable table = separator ? read_mpigraph(lines, *separator) : read_pair_rows(lines);
+    TimingTable table =
+        separator ? read_mpigraph(lines, *separator, limits) : read_pair_rows(lines, limits);
     if (table.pairs.empty()) throw BadLine("the table ends without one measured pair of nodes");
     return table;
   } catch (const BadLine& bad) {

@@ -19,7 +19,8 @@ void drop_ending(std::string& text, std::initializer_list<std::string_view> endi
 }  // namespace
 
 std::vector<std::string> words_in_heading(std::string_view heading) {
-  std::string text(heading);
+  constexpr std::size_t kLongestHeading = 200;
+  std::string text(heading.substr(0, kLongestHeading));
   for (const auto& [sign, plain] : std::initializer_list<std::pair<std::string_view, const char*>>{
            {"\u00b5", "u"}, {"\u03bc", "u"}, {"\uff08", " "}, {"\uff09", " "}, {"\u00a0", " "}}) {
     for (auto at = text.find(sign); at != std::string::npos; at = text.find(sign, at)) {

@@ -23,6 +23,12 @@ TEST(Request, TakesEveryKey) {
   EXPECT_TRUE(request.strict && request.quiet);
 }
 
+TEST(Request, HasRoomForAnyPathAndNoMore) {
+  EXPECT_EQ(parse_request("env,dir=" + std::string(8184, 'x')).dir.size(), 8184);
+  EXPECT_THAT(error_of([] { parse_request("env,dir=" + std::string(8185, 'x')); }),
+              testing::StartsWith("the value is over 8192 bytes"));
+}
+
 TEST(Request, ARefusalListsWhatIsValid) {
   for (const char* bad : {"", "prob", "probe,", "probe,budget", "probe,budget=0", "probe,budget=5s",
                           "probe,budget=nan", "probe,budget=1.2.3", "probe,ppn=1.5", "probe,ppn=-1",

@@ -11,6 +11,7 @@ TEST(Codec, KeepsAProbeRun) {
   ProbeRun run;
   run.outcome = ProbeOutcome::StartupHang;
   run.nodes.emplace_back().limits.memlock_bytes.soft = 65536;
+  run.timings.endpoints.resize(5);
   run.timings.pairs.push_back({3, 4, 1.25F, 11900.5F, PairStatus::Stalled, 2, 40});
   const auto back = decode<ProbeRun>(encode(run), "test");
   EXPECT_EQ(back.outcome, ProbeOutcome::StartupHang);

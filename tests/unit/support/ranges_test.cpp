@@ -24,13 +24,26 @@ TEST(HostList, FoldsWhatItExpands) {
 }
 
 TEST(HostList, NamesWhatIsWrong) {
-  const std::pair<const char*, const char*> cases[] = {
-      {"cn[1-3", "'[' without ']'"}, {"cn1]", "']' without '['"},
-      {"cn[3-1]", "no range"},       {"cn[a]", "no range"},
-      {"cn[]", "empty brackets"},    {"a[1-2000]b[1-2000]", "too many"}};
+  const std::pair<const char*, const char*> cases[] = {{"cn[1-3", "'[' without ']'"},
+                                                       {"cn1]", "']' without '['"},
+                                                       {"cn[3-1]", "no range"},
+                                                       {"cn[a]", "no range"},
+                                                       {"cn[]", "empty brackets"},
+                                                       {"a[1-2000]b[1-2000]", "too many"},
+                                                       {"cn[1-999999999]", "the limit is 1000000"},
+                                                       {"a[1-600000],b[1-600000]", "too many"},
+                                                       {"a[0-18446744073709551615]", "no range"}};
   for (const auto& bad : cases) {
     EXPECT_THAT(error_of([&] { expand_hosts(bad.first); }), HasSubstr(bad.second));
   }
+}
+
+TEST(HostList, CountsWithoutExpanding) {
+  EXPECT_EQ(count_hosts("r[1-1000]n[001-999,0]"), kMostHosts);
+  EXPECT_EQ(count_hosts(" a,,b[1-2] "), 3);
+  const std::string stem(kLongestHostName - 1, 'x');
+  EXPECT_EQ(count_hosts(stem + "[1-9]"), 9);
+  EXPECT_THAT(error_of([&] { count_hosts(stem + "[1-10]"); }), HasSubstr("over 255 bytes"));
 }
 
 TEST(CpuList, RoundTrips) {
