@@ -28,9 +28,16 @@ include(report/page/embed.cmake)
 add_part(launch collect diagnose report store)
 add_subdirectory(mpi)
 
+# A site's build has everything. One of the command alone does without the test of PMIx, or without
+# `bundle`, if their headers are missing.
+if(FABRIC_DIAG_PLUGIN)
+  set(for_a_site REQUIRED)
+endif()
+pkg_check_modules(pmix ${for_a_site} pmix)
+pkg_check_modules(libarchive ${for_a_site} IMPORTED_TARGET libarchive)
+
 # It loads the user's libraries as their application would, so it has no run path and brings no
 # shared library of its own. Of PMIx it takes only the types.
-pkg_check_modules(pmix REQUIRED pmix)
 file(GLOB loader_sources CONFIGURE_DEPENDS loader/*.cpp)
 add_executable(fabric-diag-loader ${loader_sources})
 target_include_directories(fabric-diag-loader SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
@@ -38,12 +45,21 @@ target_link_libraries(fabric-diag-loader PRIVATE source_options own_runtime ${CM
 set_target_properties(fabric-diag-loader PROPERTIES SKIP_BUILD_RPATH ON)
 place_target(fabric-diag-loader ${LIBEXEC_DIR})
 add_dependencies(collect fabric-diag-loader)
+if(NOT pmix_FOUND)
+  message(STATUS "Without PMIx's headers, a failed start is not tried again with PMIx alone")
+  set_source_files_properties(loader/pmix_client.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  target_compile_definitions(fabric-diag-loader PRIVATE FABRIC_DIAG_NO_PMIX)
+  target_compile_definitions(launch PRIVATE FABRIC_DIAG_NO_PMIX)
+endif()
 
-pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
-add_executable(fabric-diag-archiver archiver/main.cpp)
-target_link_libraries(fabric-diag-archiver PRIVATE source_options own_runtime PkgConfig::libarchive)
-place_target(fabric-diag-archiver ${LIBEXEC_DIR})
-add_dependencies(report fabric-diag-archiver)
+if(libarchive_FOUND)
+  add_executable(fabric-diag-archiver archiver/main.cpp)
+  target_link_libraries(fabric-diag-archiver PRIVATE source_options own_runtime PkgConfig::libarchive)
+  place_target(fabric-diag-archiver ${LIBEXEC_DIR})
+  add_dependencies(report fabric-diag-archiver)
+else()
+  message(STATUS "Without libarchive, `fabric-diag bundle` does not work")
+endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fabric-diag ${cli_sources})

@@ -45,7 +45,9 @@ int run_mode(int argc, char** argv) {
   const std::string_view mode = argc > 1 ? argv[1] : "";
   if (mode == "mpi-version" && argc == 3) return print_mpi_version(Library(argv[2]));
   if (mode == "pmix-version" && argc == 3) return print_pmix_version(Library(argv[2]));
+#ifndef FABRIC_DIAG_NO_PMIX
   if (mode == "pmix-client" && argc == 3) return test_pmix_client(Library(argv[2]));
+#endif
   if (mode == "run" && argc >= 4) return run_module(argv[2], argc - 3, argv + 3);
   std::fputs(
       "usage: fabric-diag-loader mpi-version|pmix-version|pmix-client LIBRARY\n"

@@ -131,6 +131,11 @@ void refuse_private_values(const std::vector<PublicFile>& files, const AliasTabl
 
 std::string tar_gz(const std::string& folder, const std::vector<PublicFile>& files) {
   const Path archiver = installed_libexec() / "fabric-diag-archiver";
+  if (!path_exists(archiver)) {
+    throw std::runtime_error(
+        "no bundle was written: fabric-diag was built without libarchive; pack the job's public "
+        "folder with tar instead");
+  }
   const Descriptor input = memory_file();
   const Descriptor output = memory_file();
   for (const PublicFile& file : files) {

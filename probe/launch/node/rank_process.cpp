@@ -50,6 +50,9 @@ void bind_near_adapter(const NodeSnapshot& node, const std::string& rail) {
 Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Variables environment,
                      bool on_first_node) {
   if (options.job == AgentJob::PmixTest) {
+#ifdef FABRIC_DIAG_NO_PMIX
+    throw std::runtime_error("fabric-diag was built without PMIx's headers");
+#endif
     if (node.mpi.pmix.path.empty()) throw std::runtime_error("there is no PMIx library");
     return {{installed_loader(), "pmix-client", node.mpi.pmix.path}, environment};
   }
