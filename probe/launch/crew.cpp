@@ -180,8 +180,9 @@ std::vector<std::optional<Reply>> Crew::exchange(Order order, Deadline deadline)
   }
   session_.send(protocol_line(verb::kMeasure, order));
   // A rank gives up on its peer by itself, so one that takes longer than this is frozen.
-  const Deadline frozen = Deadline::in(order.window_seconds + 2 * order.patience_seconds + 1 +
-                                       1e-3 * static_cast<double>(members_.size()));
+  const Deadline frozen =
+      Deadline::in((order.waves - 1) * wave_seconds(order) + order.window_seconds +
+                   2 * order.patience_seconds + 1 + 1e-3 * static_cast<double>(members_.size()));
   wait_until([&] { return awaited_.empty(); }, deadline.or_in(frozen.seconds_left()));
   if (frozen.passed()) {
     for (const int task : awaited_) members_[task].overdue = true;

@@ -135,6 +135,7 @@ class Prober {
   void measure(std::unique_ptr<Crew> crew, const LaunchMethod& method) {
     Campaign campaign(placement_of(*crew), expect_,
                       [this](std::string activity) { progress_.set(std::move(activity)); });
+    campaign.warm_up(*crew, work_end_);
     // The tools would take CPU from a rank, but one that stalls is not worth waiting for.
     crew->await_tools(work_end_.or_in(std::min(0.5, work_end_.seconds_left() / 10)));
     run_.same_node = campaign.measure_same_node(*crew, work_end_);

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <thread>
@@ -67,15 +68,22 @@ void Link::wait_closely(MPI_Request& request) const {
 void Link::wait(MPI_Request& request) const {
   constexpr double kSpinSeconds = 150e-6;
   constexpr double kIdleTestSeconds = 20e-6;  // a longer MPI_Test was copying data
+  constexpr double kLongWaitSeconds = 400e-6;
+  constexpr double kNapSeconds = 100e-6;
+  // On a link this slow a spin would not see the next piece, and only takes a CPU from others.
+  const bool is_slow = usual_wait_seconds_ > kLongWaitSeconds;
   const double start = now_seconds();
   for (double before = start; !is_complete(request); before = now_seconds()) {
     const double after = now_seconds();
     if (before - start > patience_seconds_) throw NoAnswer{};
-    if (after - start > kSpinSeconds && after - before < kIdleTestSeconds) {
-      std::this_thread::sleep_for(
-          std::chrono::duration<double>((after - start > 0.01 ? 5 : 1) * 1e-4));
+    if ((is_slow || after - start > kSpinSeconds) && after - before < kIdleTestSeconds) {
+      const int naps = after - start > 0.01 ? 5 : is_slow ? 2 : 1;
+      std::this_thread::sleep_for(std::chrono::duration<double>(naps * kNapSeconds));
     }
   }
+  // One long wait, for a peer that is late, must not make a fast link nap.
+  usual_wait_seconds_ +=
+      (std::min(now_seconds() - start, 2 * kLongWaitSeconds) - usual_wait_seconds_) / 3;
 }
 
 std::int32_t* lasting_word() {

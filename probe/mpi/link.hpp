@@ -38,6 +38,7 @@ class Link {
   int peer_;
   int first_tag_;
   double patience_seconds_;
+  mutable double usual_wait_seconds_ = 0;
 };
 
 // Memory for a word that MPI may still write long after its request was given up.

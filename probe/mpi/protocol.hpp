@@ -46,6 +46,7 @@ struct Order {
   double patience_seconds = 0;  // how long a rank waits for any one message
   double expected_MBps = 0;     // sizes the first messages; 0 when unknown
   double burst_bytes = 0;       // what a link lets through at once
+  int waves = 1;                // the pairs take this many turns
   // A whole round among the ranks first_rank .. first_rank + slots - 1, less those in `skip`. The
   // order goes to every node, so listing the matches would cost the square of the node count.
   int round = 0;
@@ -57,6 +58,11 @@ struct Order {
   int message_bytes = 0;  // for `stress`
   int group = 0;          // if not 0, the slots are paired in groups of this size, not by `round`
 };
+
+// One turn: both directions, and a little for their start.
+inline double wave_seconds(const Order& order) {
+  return 2.2 * (order.ping_seconds + order.window_seconds);
+}
 
 enum class Progress { NoContact, SmallMessages, Complete };
 
@@ -95,7 +101,8 @@ inline std::ostream& operator<<(std::ostream& out, const Order& order) {
       << ' ';
   out << order.sequence << ' ' << order.ping_seconds << ' ' << order.window_seconds << ' '
       << order.patience_seconds << ' ' << order.expected_MBps << ' ' << order.burst_bytes << ' '
-      << order.round << ' ' << order.slots << ' ' << order.first_rank << ' ' << order.skip.size();
+      << order.waves << ' ' << order.round << ' ' << order.slots << ' ' << order.first_rank << ' '
+      << order.skip.size();
   for (const int rank : order.skip) out << ' ' << rank;
   for (const Match& match : order.matches) {
     out << ' ' << match.sender << ' ' << match.receiver << ' ' << match.both_ways;
@@ -109,8 +116,8 @@ inline std::istream& operator>>(std::istream& in, Order& order) {
   order.exercise = static_cast<Exercise>(exercise);
   std::size_t skipped = 0;
   in >> order.sequence >> order.ping_seconds >> order.window_seconds >> order.patience_seconds >>
-      order.expected_MBps >> order.burst_bytes >> order.round >> order.slots >> order.first_rank >>
-      skipped;
+      order.expected_MBps >> order.burst_bytes >> order.waves >> order.round >> order.slots >>
+      order.first_rank >> skipped;
   for (int rank = 0; order.skip.size() < skipped && in >> rank;) order.skip.push_back(rank);
   for (Match match; in >> match.sender >> match.receiver >> match.both_ways;) {
     order.matches.push_back(match);

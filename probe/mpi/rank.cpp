@@ -3,9 +3,11 @@
 
 #include <sys/prctl.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <iterator>
+#include <thread>
 
 #include "control.hpp"
 #include "greeting.hpp"
@@ -16,6 +18,10 @@
 
 namespace fabric_diag {
 namespace {
+
+// How late the kernel may end a sleep.
+constexpr unsigned long kLazySlackNanoseconds = 2'000'000;
+constexpr unsigned long kTightSlackNanoseconds = 1'000;
 
 // Sets up the connection, which keeps that out of the timings.
 void shake_hands(const Link& link, Reply no_contact) {
@@ -39,6 +45,8 @@ Reply exchange(const Order& order, int rank, const std::vector<int>& world_ranks
   const Match match = match_of(order, rank);
   if (match.sender < 0) return reply;
 
+  std::this_thread::sleep_for(
+      std::chrono::duration<double>(match.sender % order.waves * wave_seconds(order)));
   const bool sends_first = match.sender == rank;
   reply.peer = sends_first ? match.receiver : match.sender;
   const Link link(world_ranks.empty() ? reply.peer : world_ranks.at(reply.peer), order.sequence,
@@ -79,12 +87,14 @@ Reply exchange(const Order& order, int rank, const std::vector<int>& world_ranks
 }
 
 int run_rank(int argc, char** argv) {
-  ::prctl(PR_SET_TIMERSLACK, 1000);
   // What the libraries print must reach the agent even if the rank then hangs.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   send_stack_on_request();
   tell_controller(verb::kStarting);
+  // MPI_Init waits in naps of 0.1 ms, and ranks that share CPUs would starve those still at work.
+  ::prctl(PR_SET_TIMERSLACK, kLazySlackNanoseconds);
   MPI_Init(&argc, &argv);
+  ::prctl(PR_SET_TIMERSLACK, kTightSlackNanoseconds);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -94,6 +104,7 @@ int run_rank(int argc, char** argv) {
   std::vector<int> world_ranks;
   while (const auto line = next_instruction()) {
     if (*line == verb::kFinish) {
+      ::prctl(PR_SET_TIMERSLACK, kLazySlackNanoseconds);
       MPI_Finalize();
       return 0;
     }

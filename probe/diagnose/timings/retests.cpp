@@ -29,6 +29,8 @@ class RetestBatch {
     pairs.push_back(pair);
   }
 
+  void close() { width_ = 0; }
+
   std::vector<std::uint32_t> pairs;
 
  private:
@@ -69,29 +71,13 @@ void offer_witnesses(const Comparison& comparison, Symptom symptom, RetestBatch&
       const bool needs_quiet = missing == 1 && symptom != Symptom::NoContact;
       if (missing <= 0 || (needs_quiet && !batch.pairs.empty())) continue;
       batch.offer(pair);
-      if (needs_quiet && !batch.pairs.empty()) return;
+      if (needs_quiet && !batch.pairs.empty()) return batch.close();
     }
   }
 }
 
-}  // namespace
-
-Retests next_retests(const Comparison& comparison, std::size_t width,
-                     const PairFilter& can_retest) {
-  const TimingTable& table = comparison.table();
-  for (const Symptom symptom : {Symptom::NoContact, Symptom::LowBandwidth, Symptom::HighLatency}) {
-    RetestBatch batch(table, symptom == Symptom::NoContact ? table.endpoints.size() : width,
-                      can_retest);
-    if (symptom == Symptom::LowBandwidth) offer_controls(comparison, batch);
-    offer_witnesses(comparison, symptom, batch);
-
-    if (!batch.pairs.empty()) return {symptom, batch.pairs};
-  }
-  return {};
-}
-
-Retests borderline_retests(const Comparison& comparison, std::size_t width,
-                           const PairFilter& can_retest) {
+// A short measurement of a slow pair can come out almost normal.
+void offer_borderline(const Comparison& comparison, RetestBatch& batch) {
   constexpr double kBorderlineShare = 0.88;
   const TimingTable& table = comparison.table();
   std::vector<std::pair<double, std::uint32_t>> borderline;
@@ -103,9 +89,25 @@ Retests borderline_retests(const Comparison& comparison, std::size_t width,
     if (share < kBorderlineShare) borderline.emplace_back(share, pair);
   }
   std::sort(borderline.begin(), borderline.end());
-  RetestBatch batch(table, width, can_retest);
   for (const auto& [share, pair] : borderline) batch.offer(pair);
-  return {Symptom::LowBandwidth, batch.pairs};
+}
+
+}  // namespace
+
+Retests next_retests(const Comparison& comparison, std::size_t width, const PairFilter& can_retest,
+                     SecondLooks second_looks) {
+  const TimingTable& table = comparison.table();
+  for (const Symptom symptom : {Symptom::NoContact, Symptom::LowBandwidth, Symptom::HighLatency}) {
+    RetestBatch batch(table, symptom == Symptom::NoContact ? table.endpoints.size() : width,
+                      can_retest);
+    if (symptom == Symptom::LowBandwidth) offer_controls(comparison, batch);
+    offer_witnesses(comparison, symptom, batch);
+    if (symptom == Symptom::LowBandwidth && second_looks == SecondLooks::Yes) {
+      offer_borderline(comparison, batch);
+    }
+    if (!batch.pairs.empty()) return {symptom, batch.pairs};
+  }
+  return {};
 }
 
 }  // namespace fabric_diag

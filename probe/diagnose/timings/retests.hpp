@@ -16,13 +16,12 @@ struct Retests {
 
 using PairFilter = std::function<bool(std::uint32_t pair)>;
 
+// Whether spare places go to the lowest of the normal pairs that have had no retest.
+enum class SecondLooks { No, Yes };
+
 // Up to `width` pairs that share no node and no known uplink. A pair's deciding retest comes alone,
 // since unknown links may be shared.
-Retests next_retests(const Comparison& comparison, std::size_t width, const PairFilter& can_retest);
-
-// A short measurement of a slow pair can come out almost normal. These are the lowest of the normal
-// ones that have had no retest.
-Retests borderline_retests(const Comparison& comparison, std::size_t width,
-                           const PairFilter& can_retest);
+Retests next_retests(const Comparison& comparison, std::size_t width, const PairFilter& can_retest,
+                     SecondLooks second_looks = SecondLooks::No);
 
 }  // namespace fabric_diag

@@ -54,7 +54,7 @@ std::vector<SameNodeTiming> Campaign::measure_same_node(Ranks& ranks, Deadline d
   for (const std::vector<int>& local : ranks_by_node(placement_)) {
     if (local.size() >= 2) order.matches.push_back({local[0], local[1], true});
   }
-  if (order.matches.empty()) return {};
+  if (order.matches.empty() || !ranks.usable()) return {};
   const Replies replies = ranks.exchange(order, deadline);
   std::vector<SameNodeTiming> timings;
   for (const Match& match : order.matches) {
@@ -70,6 +70,13 @@ std::vector<SameNodeTiming> Campaign::measure_same_node(Ranks& ranks, Deadline d
   return timings;
 }
 
+void Campaign::warm_up(Ranks& ranks, Deadline deadline) {
+  while (next_round_ < std::min(lanes_.size(), rounds_.size()) && ranks.usable()) {
+    run_round(ranks, rounds_[next_round_++], deadline);
+  }
+  ledger_.take_payloads();
+}
+
 bool Campaign::measure(Ranks& ranks, Deadline deadline) {
   const double start = monotonic_seconds();
   const Deadline screening = deadline.or_in(kScreeningShare * deadline.seconds_left());
@@ -77,8 +84,8 @@ bool Campaign::measure(Ranks& ranks, Deadline deadline) {
     report_(fmt::format("measured {} of {} pairs", table().pairs.size(), table().pairs_total));
     if (next_round_ == lanes_.size() && !std::exchange(calibrated_, true)) {
       calibrate(ranks, deadline);
-    } else {
-      run_round(ranks, rounds_[next_round_++], deadline);
+    } else if (run_round(ranks, rounds_[next_round_], deadline)) {
+      ++next_round_;
     }
   }
   make_up(ranks, screening);
@@ -96,7 +103,7 @@ Order Campaign::screening_order() const {
   return order;
 }
 
-// After the warm-up round, one pair alone shows whether links open with a burst.
+// After the warm-up round, one pair alone shows what a link can do, and if it opens with a burst.
 void Campaign::calibrate(Ranks& ranks, Deadline deadline) {
   constexpr double kLargestBurstBytes = 256 << 10;
   const std::vector<PairTiming>& pairs = table().pairs;
@@ -109,6 +116,8 @@ void Campaign::calibrate(Ranks& ranks, Deadline deadline) {
   order.matches = {match};
   const Replies replies = exchange(ranks, order, order.matches, deadline);
   if (!replies[match.sender] || !replies[match.receiver]) return;
+  crowding_.set_alone_MBps(
+      std::min(replies[match.sender]->bandwidth_MBps, replies[match.receiver]->bandwidth_MBps));
   const double seen =
       (replies[match.sender]->burst_bytes + replies[match.receiver]->burst_bytes) / 2;
   // A little less, as in a crowded round a stream also starts later than it did here.
@@ -123,7 +132,7 @@ bool Campaign::is_avoided(const Match& match, std::size_t after_failures) const 
   return avoided(match.sender) || avoided(match.receiver);
 }
 
-void Campaign::run_round(Ranks& ranks, const Round& round, Deadline deadline) {
+bool Campaign::run_round(Ranks& ranks, const Round& round, Deadline deadline) {
   const std::vector<int>& lane = lanes_[round.lane];
   const int slots = static_cast<int>(lane.size());
   Order order = screening_order();
@@ -146,7 +155,8 @@ void Campaign::run_round(Ranks& ranks, const Round& round, Deadline deadline) {
   } else {
     order.matches = matches;
   }
-  if (!matches.empty()) screen(ranks, order, matches, deadline);
+  order.waves = crowding_.waves();
+  return matches.empty() || crowding_.accept(screen(ranks, order, matches, deadline));
 }
 
 void Campaign::make_up(Ranks& ranks, Deadline deadline) {
@@ -169,18 +179,22 @@ void Campaign::make_up(Ranks& ranks, Deadline deadline) {
   }
 }
 
-void Campaign::screen(Ranks& ranks, const Order& order, const std::vector<Match>& matches,
-                      Deadline deadline) {
+RoundFigures Campaign::screen(Ranks& ranks, const Order& order, const std::vector<Match>& matches,
+                              Deadline deadline) {
   const Replies replies = exchange(ranks, order, matches, deadline);
   std::vector<float> rates;
+  std::vector<float> preempted;
   for (const Match& match : matches) {
     if (!replies[match.sender] || !replies[match.receiver]) {
       deferred_.push_back(match);
     } else if (replies[match.receiver]->bandwidth_MBps > 0) {
       rates.push_back(replies[match.receiver]->bandwidth_MBps);
+      preempted.push_back(replies[match.receiver]->stream_preempted);
     }
   }
-  if (!rates.empty()) usual_MBps_ = quantile(rates, 0.5);
+  if (rates.empty()) return {};
+  usual_MBps_ = quantile(rates, 0.5);
+  return {rates.size(), usual_MBps_, quantile(preempted, 0.5)};
 }
 
 void Campaign::retest(Ranks& ranks, Deadline deadline) {
@@ -192,17 +206,24 @@ void Campaign::retest(Ranks& ranks, Deadline deadline) {
            lost_ranks_.count(table().endpoints[pair.dst].rank) == 0;
   };
   std::size_t second_looks = 0;
+  std::size_t latencies_cleared = 0;
   // Batches grow while their pairs turn out fine, and shrink when they may be slowing each other.
-  for (std::size_t width = 4; ranks.usable() && !deadline.passed();) {
+  for (std::size_t width = 6; ranks.usable() && !deadline.passed();) {
     const Comparison comparison(table(), expect_);
-    Retests batch = next_retests(comparison, width, can_retest);
-    if (batch.pairs.empty() && second_looks < table().endpoints.size()) {
-      batch = borderline_retests(comparison, width, can_retest);
-      second_looks += batch.pairs.size();
+    const Retests batch =
+        next_retests(comparison, width, can_retest,
+                     second_looks < table().endpoints.size() ? SecondLooks::Yes : SecondLooks::No);
+    // The worst latencies come first. When that many were only noise, so are the rest.
+    if (batch.pairs.empty() || (batch.symptom == Symptom::HighLatency &&
+                                latencies_cleared > 2 * table().endpoints.size())) {
+      return;
     }
-    if (batch.pairs.empty()) return;
+    second_looks += std::count_if(batch.pairs.begin(), batch.pairs.end(), [&](std::uint32_t pair) {
+      return comparison.grade(pair, batch.symptom) == Grade::Normal;
+    });
     report_("retesting what looks slow or unreachable");
     const std::size_t cleared = run_retests(ranks, batch, deadline);
+    if (batch.symptom == Symptom::HighLatency) latencies_cleared += cleared;
     if (batch.pairs.size() == width) {
       width = 4 * cleared >= 3 * width
                   ? width + width / 2

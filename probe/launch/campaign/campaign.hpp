@@ -5,6 +5,7 @@
 #include <set>
 
 #include "diagnose/timings/retests.hpp"
+#include "launch/campaign/crowding.hpp"
 #include "launch/campaign/ledger.hpp"
 #include "launch/campaign/ranks.hpp"
 
@@ -17,6 +18,8 @@ class Campaign {
   // `placement` has every rank, in the order of the world.
   Campaign(std::vector<Endpoint> placement, Expectations expect, Reporter report);
 
+  // Runs the first round ahead of measure(). It is repeated, so it needs no quiet.
+  void warm_up(Ranks& ranks, Deadline deadline);
   std::vector<SameNodeTiming> measure_same_node(Ranks& ranks, Deadline deadline) const;
 
   // True when there is no more to do. If the ranks go away first, another call with new ones goes
@@ -38,11 +41,12 @@ class Campaign {
     double last_MBps = 0;
   };
 
-  void run_round(Ranks& ranks, const Round& round, Deadline deadline);
+  // False if it should be run again.
+  bool run_round(Ranks& ranks, const Round& round, Deadline deadline);
   void calibrate(Ranks& ranks, Deadline deadline);
   void make_up(Ranks& ranks, Deadline deadline);
-  void screen(Ranks& ranks, const Order& order, const std::vector<Match>& matches,
-              Deadline deadline);
+  RoundFigures screen(Ranks& ranks, const Order& order, const std::vector<Match>& matches,
+                      Deadline deadline);
   void retest(Ranks& ranks, Deadline deadline);
   // Returns how many of the pairs turned out fine.
   std::size_t run_retests(Ranks& ranks, const Retests& batch, Deadline deadline);
@@ -63,6 +67,7 @@ class Campaign {
   std::vector<Match> deferred_;
   std::set<int> lost_ranks_;
   std::map<std::uint32_t, Attempts> attempts_;
+  Crowding crowding_;
   double usual_MBps_ = 0;
   bool calibrated_ = false;
   double burst_bytes_ = 0;

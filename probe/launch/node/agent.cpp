@@ -6,6 +6,7 @@
 #include <csignal>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "collect/snapshot.hpp"
 #include "launch/node/rank_process.hpp"
@@ -18,6 +19,8 @@
 
 namespace fabric_diag {
 namespace {
+
+constexpr std::size_t kShortLineBytes = 200;
 
 int first_number_of(const Variables& environment, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
@@ -84,10 +87,24 @@ class Agent {
  private:
   void send(Topic topic, std::string body) {
     const std::lock_guard<std::mutex> lock(sending_);
-    write_all(output_, to_wire({task_, topic, std::move(body)}));
+    write_all(output_, std::exchange(held_, "") + to_wire({task_, topic, std::move(body)}));
   }
 
-  // False when the controller has gone.
+  // A library that logs each new connection would hold up every round, so one short line waits to
+  // go with the reply. More than that may be a rank's last words, and goes at once.
+  void pass_on_printed(std::string text) {
+    if (text.empty()) return;
+    text = without_secrets(std::move(text), environment_);
+    std::unique_lock<std::mutex> lock(sending_);
+    if (reply_due_ && held_.empty() && text.size() < kShortLineBytes) {
+      held_ = to_wire({task_, Topic::RankPrinted, std::move(text)});
+      return;
+    }
+    lock.unlock();
+    send(Topic::RankPrinted, std::move(text));
+  }
+
+  // False when the controller has gone, or the rank has finished as told.
   bool serve() {
     while (const auto line = take_line(orders_)) obey(*line);
     std::array<pollfd, 3> watched{{{input_, POLLIN, 0},
@@ -95,20 +112,19 @@ class Agent {
                                    {rank_ ? rank_->output() : -1, POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), rank_ && rank_->control() < 0 ? 2 : 500);
     if (rank_) attend_to_rank(watched[1].revents != 0, watched[2].revents != 0);
+    if (finishing_ && !rank_) return false;
     return watched[0].revents == 0 || read_some(input_, orders_);
   }
 
   void attend_to_rank(bool has_said, bool has_printed) {
-    const auto forward = [&](Topic topic, std::string text) {
-      if (!text.empty()) send(topic, without_secrets(std::move(text), environment_));
-    };
-    if (has_printed) forward(Topic::RankPrinted, rank_->read_output());
+    if (has_printed) pass_on_printed(rank_->read_output());
     if (has_said) {
       const std::string lines = rank_->read_control();
+      reply_due_ = false;
       if (!lines.empty() && (leads_node_ || !is_idle_reply(lines))) send(Topic::RankSaid, lines);
     }
     if (const auto status = has_said || has_printed ? std::nullopt : rank_->exit_status()) {
-      forward(Topic::RankPrinted, rank_->withheld_output());
+      pass_on_printed(rank_->withheld_output());
       send(status->signalled ? Topic::RankKilled : Topic::RankExited, std::to_string(status->code));
       rank_.reset();
     }
@@ -133,6 +149,8 @@ class Agent {
       send(Topic::RankPrinted, without_secrets(rank_->withheld_output(), environment_));
       rank_->ask_for_stack();
     } else if (rank_) {
+      reply_due_ = words[0] == verb::kMeasure;
+      finishing_ = words[0] == verb::kFinish;
       rank_->instruct(line);
     }
   }
@@ -146,6 +164,9 @@ class Agent {
   int output_ = STDOUT_FILENO;
   std::string orders_;
   std::mutex sending_;
+  std::string held_;  // goes out with the next message
+  bool reply_due_ = false;
+  bool finishing_ = false;
   NodeSnapshot node_;
   std::unique_ptr<RankProcess> rank_;
   std::vector<std::thread> errands_;

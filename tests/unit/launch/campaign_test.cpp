@@ -20,6 +20,7 @@ class SimulatedRanks : public Ranks {
 
   std::vector<std::optional<Reply>> exchange(Order order, Deadline /*deadline*/) override {
     ++orders;
+    most_waves = std::max(most_waves, order.waves);
     const int count = static_cast<int>(fabric.placement.size());
     std::vector<Match> matches;
     std::map<int, int> crossing;
@@ -37,8 +38,12 @@ class SimulatedRanks : public Ranks {
           leaf_of(match.sender) == leaf_of(match.receiver)
               ? 1
               : std::max(crossing[leaf_of(match.sender)], crossing[leaf_of(match.receiver)]);
-      answer(order, match.sender, match.receiver, sharing, replies);
-      if (match.both_ways) answer(order, match.receiver, match.sender, sharing, replies);
+      const double queue =
+          std::max(1.0, static_cast<double>(matches.size()) / order.waves / pairs_per_host);
+      answer(order, match.sender, match.receiver, std::max<double>(sharing, queue), replies);
+      if (match.both_ways)
+        answer(order, match.receiver, match.sender, std::max<double>(sharing, queue), replies);
+      if (queue > 1) replies[match.receiver]->stream_preempted = 0.9;
     }
     if (frozen >= 0) replies[frozen].reset();
     return replies;
@@ -48,6 +53,8 @@ class SimulatedRanks : public Ranks {
 
   MadeUpFabric fabric;
   int per_shared_uplink = 1 << 30;  // an uplink is as fast as one node's link
+  int pairs_per_host = 1 << 30;     // what the CPUs that all nodes share can drive
+  int most_waves = 1;
   int frozen = -1;
   double preempted = 0;
   int orders = 0;
@@ -56,7 +63,7 @@ class SimulatedRanks : public Ranks {
  private:
   int leaf_of(int rank) const { return rank / per_shared_uplink; }
 
-  void answer(const Order& order, int src, int dst, int sharing,
+  void answer(const Order& order, int src, int dst, double sharing,
               std::vector<std::optional<Reply>>& replies) const {
     const double bandwidth = fabric.bandwidth_MBps(src, dst);
     if (bandwidth == 0 || src == frozen || dst == frozen) return;
@@ -134,7 +141,18 @@ TEST(Campaign, ItsOwnTrafficOnAnUplinkNeitherIsAFaultNorHidesOne) {
     trial.ranks.per_shared_uplink = 4;
     EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-pair n2,n13"))
         << known_leaf_size;
+    EXPECT_EQ(trial.ranks.most_waves, 1);
   }
+}
+
+TEST(Campaign, NodesThatShareTheirCpusTakeTurns) {
+  MadeUpFabric fabric(64);
+  fabric.slow_down([](int src, int dst) { return src == 40 && dst == 13; }, 0.7);
+  Trial trial(fabric);
+  trial.ranks.pairs_per_host = 8;
+  trial.ranks.most_orders = 250;
+  EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-pair n40,n13"));
+  EXPECT_LT(trial.ranks.orders, 120);
 }
 
 TEST(Campaign, ASecondFaultOnASlowNodeIsNamedToo) {
