@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "diagnose/timings/blame.hpp"
+#include "diagnose/timings/side_by_side.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -57,10 +59,10 @@ void summarise_pairs(const Comparison& comparison, TimingJudgement& judgement) {
   std::vector<float> bandwidths;
   latencies.reserve(table.pairs.size());
   bandwidths.reserve(table.pairs.size());
-  std::vector<bool> covered(comparison.node_count());
+  std::vector<char> covered(comparison.node_count());
   for (std::uint32_t index = 0; index < table.pairs.size(); ++index) {
     const PairTiming& pair = table.pairs[index];
-    covered[comparison.node_of(pair.src)] = covered[comparison.node_of(pair.dst)] = true;
+    covered[comparison.node_of(pair.src)] = covered[comparison.node_of(pair.dst)] = 1;
     if (comparison.grade(index, Symptom::NoContact) == Grade::Normal) {
       ++judgement.coverage.pairs_measured;
     }
@@ -69,7 +71,7 @@ void summarise_pairs(const Comparison& comparison, TimingJudgement& judgement) {
     if (pair.bandwidth_MBps > 0) bandwidths.push_back(pair.bandwidth_MBps);
   }
   judgement.coverage.pairs_total = std::max<std::uint64_t>(table.pairs_total, table.pairs.size());
-  judgement.coverage.nodes_measured = std::count(covered.begin(), covered.end(), true);
+  judgement.coverage.nodes_measured = std::count(covered.begin(), covered.end(), 1);
   judgement.coverage.nodes_total = covered.size();
   judgement.median_latency_us = quantile(latencies, 0.5);
   judgement.median_bandwidth_MBps = quantile(bandwidths, 0.5);
@@ -184,7 +186,15 @@ void note_partial_coverage(const TimingTable& table, const Coverage& coverage, F
 TimingJudgement judge_timings(const TimingTable& table, const Expectations& expect) {
   const Comparison comparison(table, expect);
   TimingJudgement judgement;
-  summarise_pairs(comparison, judgement);
+  std::array<std::vector<Suspect>, 4> by_symptom;  // the most serious first
+  side_by_side(
+      table, [&] { summarise_pairs(comparison, judgement); },
+      [&] {
+        by_symptom[0] = find_suspects(comparison, Symptom::Corruption);
+        by_symptom[1] = find_suspects(comparison, Symptom::NoContact);
+        by_symptom[2] = find_suspects(comparison, Symptom::LowBandwidth);
+        by_symptom[3] = find_suspects(comparison, Symptom::HighLatency);
+      });
 
   if (judgement.coverage.pairs_measured == 0 && judgement.coverage.nodes_measured > 2) {
     judgement.findings.push_back(dead_fabric(table));
@@ -193,12 +203,11 @@ TimingJudgement judge_timings(const TimingTable& table, const Expectations& expe
 
   std::vector<Suspect> blamed;
   std::size_t unconfirmed = 0;
-  for (const Symptom symptom :
-       {Symptom::Corruption, Symptom::NoContact, Symptom::LowBandwidth, Symptom::HighLatency}) {
-    for (Suspect& suspect : find_suspects(comparison, symptom)) {
-      if (symptom == Symptom::NoContact || is_confirmed(suspect, table)) {
+  for (std::vector<Suspect>& suspects : by_symptom) {
+    for (Suspect& suspect : suspects) {
+      if (suspect.symptom == Symptom::NoContact || is_confirmed(suspect, table)) {
         blamed.push_back(std::move(suspect));
-      } else if (symptom == Symptom::LowBandwidth) {
+      } else if (suspect.symptom == Symptom::LowBandwidth) {
         unconfirmed += suspect.pairs.size();
       }
     }

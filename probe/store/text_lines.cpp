@@ -93,6 +93,7 @@ void TextLines::read_block() {
   text_.erase(0, text_.size() - unread_.size());
   text_ += utf16_ ? from_utf16(std::move(bytes)) : std::move(bytes);
   unread_ = text_;
+  has_returns_ = contains(text_, "\r");
 }
 
 std::vector<std::string_view> TextLines::opening() const {
@@ -108,7 +109,7 @@ std::size_t TextLines::lines_expected() const {
                                  file_bytes_ / 16);
 }
 
-std::optional<std::string_view> TextLines::next() {
+std::optional<std::string_view> TextLines::next_of_any_kind() {
   while (true) {
     const auto line = cut_line(unread_, ended_);
     // One more byte for a CR whose LF may follow.

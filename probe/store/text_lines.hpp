@@ -27,12 +27,20 @@ class TextLines {
   // A generous guess, from the opening and the size of the file.
   std::size_t lines_expected() const;
   // Valid until the next call. Empty at the end of the file.
-  std::optional<std::string_view> next();
+  std::optional<std::string_view> next() {
+    const std::size_t end = has_returns_ ? std::string_view::npos : unread_.find('\n');
+    if (end > kLongestLine) return next_of_any_kind();
+    const std::string_view line(unread_.data(), end);
+    unread_.remove_prefix(end + 1);
+    ++line_number_;
+    return line;
+  }
 
   // Throws "FILE:LINE: cause", for the line that next() gave last.
   [[noreturn]] void refuse(std::string_view cause) const;
 
  private:
+  std::optional<std::string_view> next_of_any_kind();
   void limit_size(std::uint64_t bytes) const;
   void read_block();
   std::string read_bytes();
@@ -49,6 +57,7 @@ class TextLines {
   std::string_view unread_;
   std::size_t line_number_ = 0;
 
+  bool has_returns_ = false;
   bool ended_ = false;
 };
 

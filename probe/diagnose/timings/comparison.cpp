@@ -8,6 +8,8 @@
 #include <set>
 #include <tuple>
 
+#include "diagnose/timings/side_by_side.hpp"
+
 namespace fabric_diag {
 namespace {
 
@@ -71,10 +73,14 @@ double quantile(std::vector<float>& values, double fraction) {
 Comparison::Comparison(const TimingTable& table, const Expectations& expect) : table_(table) {
   number_nodes();
   form_groups();
-  for (PeerGroup& group : groups_) {
-    set_bandwidth_limits(group, expect);
-    set_latency_limits(group);
-  }
+  side_by_side(
+      table,
+      [&] {
+        for (PeerGroup& group : groups_) set_latency_limits(group);
+      },
+      [&] {
+        for (PeerGroup& group : groups_) set_bandwidth_limits(group, expect);
+      });
 }
 
 void Comparison::number_nodes() {
@@ -87,24 +93,43 @@ void Comparison::number_nodes() {
 
 void Comparison::form_groups() {
   std::map<std::string, std::uint32_t> kind_numbers;
-  std::vector<std::uint32_t> kinds;
-  kinds.reserve(table_.endpoints.size());
+  std::map<std::pair<std::vector<std::string>, std::string>, std::uint32_t> place_numbers;
+  std::vector<std::uint32_t> places;
+  places.reserve(table_.endpoints.size());
   for (const Endpoint& endpoint : table_.endpoints) {
-    kinds.push_back(number_in(kind_numbers, endpoint.kind));
+    places.push_back(number_in(place_numbers, {endpoint.switches, endpoint.kind}));
   }
 
   std::map<std::tuple<int, std::uint32_t, std::uint32_t>, std::uint32_t> group_numbers;
-  group_index_.reserve(table_.pairs.size());
-  for (const PairTiming& pair : table_.pairs) {
-    const Endpoint& src = table_.endpoints[pair.src];
-    const Endpoint& dst = table_.endpoints[pair.dst];
+  const auto group_for = [&](const Endpoint& src, const Endpoint& dst, bool is_local) {
     const auto apart = src.switches.size() + dst.switches.size() - 2 * shared_switches(src, dst);
-    const int hops = node_of(pair.src) == node_of(pair.dst) ? 0 : static_cast<int>(apart) + 1;
-    const std::uint32_t group = number_in(group_numbers, {hops, kinds[pair.src], kinds[pair.dst]});
+    const int hops = is_local ? 0 : static_cast<int>(apart) + 1;
+    const std::uint32_t group = number_in(group_numbers, {hops, number_in(kind_numbers, src.kind),
+                                                          number_in(kind_numbers, dst.kind)});
     if (group == groups_.size()) groups_.emplace_back().hops = hops;
-    groups_[group].pairs.push_back(group_index_.size());
-    group_index_.push_back(group);
+    return group;
+  };
+  // Most pairs take the same way as the one before.
+  std::optional<std::tuple<std::uint32_t, std::uint32_t, bool>> last_way;
+  std::vector<std::size_t> sizes;
+  group_index_.reserve(table_.pairs.size());
+  std::uint32_t current = 0;
+  for (const PairTiming& pair : table_.pairs) {
+    const bool is_local = node_of(pair.src) == node_of(pair.dst);
+    const std::tuple way(places[pair.src], places[pair.dst], is_local);
+    if (way != last_way) {
+      current = group_for(table_.endpoints[pair.src], table_.endpoints[pair.dst], is_local);
+      sizes.resize(groups_.size());
+      last_way = way;
+    }
+    has_failures_ = has_failures_ || pair.status != PairStatus::Ok;
+    ++sizes[current];
+    group_index_.push_back(current);
   }
+  for (std::size_t group = 0; group < groups_.size(); ++group)
+    groups_[group].pairs.reserve(sizes[group]);
+  for (std::uint32_t pair = 0; pair < group_index_.size(); ++pair)
+    groups_[group_index_[pair]].pairs.push_back(pair);
 
   for (PeerGroup& group : groups_) {
     std::set<std::uint32_t> nodes;
@@ -117,27 +142,25 @@ void Comparison::form_groups() {
 
 void Comparison::set_bandwidth_limits(PeerGroup& group, const Expectations& expect) const {
   std::vector<float> all;
-  all.reserve(group.pairs.size());
-  for (const std::uint32_t pair : group.pairs) {
-    if (table_.pairs[pair].bandwidth_MBps > 0) all.push_back(table_.pairs[pair].bandwidth_MBps);
-  }
-  // The upper quartile, since one bad node of three, or one bad switch, spoils most pairs.
-  group.bandwidth_MBps = quantile(all, 0.75);
-
-  // Where the probe's own pairs crowd an uplink, only those retested alone show what is normal.
   std::vector<float> alone;
+  all.reserve(group.pairs.size());
   for (const std::uint32_t index : group.pairs) {
     const PairTiming& pair = table_.pairs[index];
-    if (pair.worst_retest_MBps > 0 && pair.worst_retest_MBps >= 0.9 * group.bandwidth_MBps) {
-      alone.push_back(pair.worst_retest_MBps);
-    }
+    if (pair.bandwidth_MBps > 0) all.push_back(pair.bandwidth_MBps);
+    if (pair.worst_retest_MBps > 0) alone.push_back(pair.worst_retest_MBps);
   }
-  group.bandwidth_MBps = std::max(group.bandwidth_MBps, quantile(alone, 0.5));
+  // The upper quartile, since one bad node of three, or one bad switch, spoils most pairs.
+  const double quartile = quantile(all, 0.75);
+
+  // Where the probe's own pairs crowd an uplink, only those retested alone show what is normal.
+  const auto is_slow = [&](float MBps) { return MBps < 0.9 * quartile; };
+  alone.erase(std::remove_if(alone.begin(), alone.end(), is_slow), alone.end());
+  group.bandwidth_MBps = std::max(quartile, quantile(alone, 0.5));
 
   if (group.comparable) {
     // Faults only lower a value, so the spread is read from the upper part. Where there are
     // retests, they deal with the noise instead.
-    const double deviation = table_.screened ? 0 : quantile(all, 0.95) - quantile(all, 0.75);
+    const double deviation = table_.screened ? 0 : quantile(all, 0.95) - quartile;
     group.poor_below_MBps = kPoorBandwidthShare * group.bandwidth_MBps;
     group.outlier_below_MBps = std::min(
         group.poor_below_MBps, group.bandwidth_MBps - deviations_of_worst(all.size()) * deviation);
@@ -169,28 +192,6 @@ void Comparison::set_latency_limits(PeerGroup& group) const {
   const double deviation = table_.screened ? 0 : group.latency_us - quantile(all, 0.16);
   group.outlier_above_us = std::max(kPoorLatencyFactor * group.latency_us,
                                     group.latency_us + deviations_of_worst(all.size()) * deviation);
-}
-
-Grade Comparison::grade(std::uint32_t index, Symptom symptom) const {
-  const PairTiming& pair = table_.pairs[index];
-  const PeerGroup& group = group_of(index);
-  const bool silent = pair.status == PairStatus::Unreachable || pair.status == PairStatus::Stalled;
-  switch (symptom) {
-    case Symptom::NoContact:
-      return silent ? Grade::Outlier : Grade::Normal;
-    case Symptom::Corruption:
-      if (silent) return Grade::Unknown;
-      return pair.status == PairStatus::Corrupt ? Grade::Outlier : Grade::Normal;
-    case Symptom::LowBandwidth:
-      if (pair.bandwidth_MBps <= 0 || group.poor_below_MBps <= 0) return Grade::Unknown;
-      if (pair.bandwidth_MBps < group.outlier_below_MBps) return Grade::Outlier;
-      return pair.bandwidth_MBps < group.poor_below_MBps ? Grade::Poor : Grade::Normal;
-    case Symptom::HighLatency:
-      if (silent || pair.latency_us <= 0 || !group.comparable) return Grade::Unknown;
-      if (pair.latency_us > group.outlier_above_us) return Grade::Outlier;
-      return pair.latency_us > kPoorLatencyFactor * group.latency_us ? Grade::Poor : Grade::Normal;
-  }
-  return Grade::Unknown;
 }
 
 double Comparison::share_of_normal(std::uint32_t index, Symptom symptom) const {

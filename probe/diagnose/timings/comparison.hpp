@@ -44,6 +44,7 @@ class Comparison {
   const PeerGroup& group_of(std::uint32_t pair) const { return groups_[group_index_[pair]]; }
   std::uint32_t node_of(std::uint32_t endpoint) const { return node_index_[endpoint]; }
   std::size_t node_count() const { return node_count_; }
+  bool has_failures() const { return has_failures_; }
 
   Grade grade(std::uint32_t pair, Symptom symptom) const;
   // 1 is normal and less is worse.
@@ -58,9 +59,32 @@ class Comparison {
   const TimingTable& table_;
   std::vector<std::uint32_t> node_index_;
   std::size_t node_count_ = 0;
+  bool has_failures_ = false;
   std::vector<std::uint32_t> group_index_;
   std::vector<PeerGroup> groups_;
 };
+
+inline Grade Comparison::grade(std::uint32_t index, Symptom symptom) const {
+  const PairTiming& pair = table_.pairs[index];
+  const PeerGroup& group = group_of(index);
+  const bool silent = pair.status == PairStatus::Unreachable || pair.status == PairStatus::Stalled;
+  switch (symptom) {
+    case Symptom::NoContact:
+      return silent ? Grade::Outlier : Grade::Normal;
+    case Symptom::Corruption:
+      if (silent) return Grade::Unknown;
+      return pair.status == PairStatus::Corrupt ? Grade::Outlier : Grade::Normal;
+    case Symptom::LowBandwidth:
+      if (pair.bandwidth_MBps <= 0 || group.poor_below_MBps <= 0) return Grade::Unknown;
+      if (pair.bandwidth_MBps < group.outlier_below_MBps) return Grade::Outlier;
+      return pair.bandwidth_MBps < group.poor_below_MBps ? Grade::Poor : Grade::Normal;
+    case Symptom::HighLatency:
+      if (silent || pair.latency_us <= 0 || !group.comparable) return Grade::Unknown;
+      if (pair.latency_us > group.outlier_above_us) return Grade::Outlier;
+      return pair.latency_us > kPoorLatencyFactor * group.latency_us ? Grade::Poor : Grade::Normal;
+  }
+  return Grade::Unknown;
+}
 
 // How many switches, from the top, two endpoints have in common.
 std::size_t shared_switches(const Endpoint& a, const Endpoint& b);

@@ -31,10 +31,9 @@ class SuspectSearch {
  public:
   SuspectSearch(const Comparison& comparison, Symptom symptom)
       : comparison_(comparison), table_(comparison.table()), symptom_(symptom) {
-    grades_.reserve(table_.pairs.size());
-    for (std::uint32_t pair = 0; pair < table_.pairs.size(); ++pair) {
-      grades_.push_back(comparison.grade(pair, symptom));
-    }
+    grades_.resize(table_.pairs.size());
+    for (std::uint32_t pair = 0; pair < grades_.size(); ++pair)
+      grades_[pair] = comparison.grade(pair, symptom);
   }
 
   std::vector<Suspect> run() {
@@ -42,7 +41,9 @@ class SuspectSearch {
       return {};
     }
     add_nodes();
+    above_.resize(table_.endpoints.size());
     if (is_about_speed()) add_switches();
+    add_members();
     std::vector<Suspect> suspects;
     while (Candidate* best = best_candidate()) suspects.push_back(accept(*best));
     add_lone_pairs(suspects);
@@ -67,35 +68,62 @@ class SuspectSearch {
       const std::size_t first = add_both_directions(Culprit::Node, table_.endpoints[endpoint].host);
       candidates_[first].suspect.endpoints = candidates_[first + 1].suspect.endpoints = {endpoint};
     }
-    for (std::uint32_t pair = 0; pair < table_.pairs.size(); ++pair) {
-      candidates_[2 * table_.pairs[pair].src].members.push_back(pair);
-      candidates_[2 * table_.pairs[pair].dst + 1].members.push_back(pair);
-    }
   }
 
   void add_switches() {
     std::map<std::string, std::size_t> by_name;
-    std::vector<std::vector<std::size_t>> above(table_.endpoints.size());
-    for (std::uint32_t endpoint = 0; endpoint < above.size(); ++endpoint) {
+    for (std::uint32_t endpoint = 0; endpoint < above_.size(); ++endpoint) {
       for (const std::string& name : table_.endpoints[endpoint].switches) {
         if (by_name.count(name) == 0) by_name[name] = add_both_directions(Culprit::Switch, name);
-        above[endpoint].push_back(by_name[name]);
+        above_[endpoint].push_back(by_name[name]);
         candidates_[by_name[name]].suspect.endpoints.push_back(endpoint);
         candidates_[by_name[name] + 1].suspect.endpoints.push_back(endpoint);
       }
     }
-    for (std::uint32_t pair = 0; pair < table_.pairs.size() && !by_name.empty(); ++pair) {
+  }
+
+  // Visits the candidates whose fault would spoil the pair, and returns how many switches it stays
+  // under.
+  template <class Visitor>
+  std::size_t along_route(const PairTiming& pair, Visitor visit) const {
+    const std::vector<std::size_t>& up = above_[pair.src];
+    const std::vector<std::size_t>& down = above_[pair.dst];
+    const std::size_t shared =
+        std::mismatch(up.begin(), up.end(), down.begin(), down.end()).first - up.begin();
+    visit(2 * pair.src);
+    visit(2 * pair.dst + 1);
+    for (std::size_t level = shared; level < up.size(); ++level) visit(up[level]);
+    for (std::size_t level = shared; level < down.size(); ++level) visit(down[level] + 1);
+    return shared;
+  }
+
+  // Listing every candidate's pairs would cost more than all the rest, so they are counted first,
+  // and those that cannot convince stay empty.
+  void add_members() {
+    std::vector<BadShare> shares(candidates_.size());
+    for (std::uint32_t pair = 0; pair < grades_.size(); ++pair) {
+      if (grades_[pair] == Grade::Unknown) continue;
+      along_route(table_.pairs[pair],
+                  [&, bad = is_bad(pair)](std::size_t one) { shares[one].add(bad); });
+    }
+    const auto may_convince = [&](std::size_t one) {
+      return shares[one].bad > 0 && shares[one].at_least(kConvincingShare);
+    };
+    std::vector<char> is_involved(table_.endpoints.size());
+    for (std::size_t one = 0; one < candidates_.size(); ++one) {
+      if (!may_convince(one)) continue;
+      for (const std::uint32_t endpoint : candidates_[one].suspect.endpoints)
+        is_involved[endpoint] = 1;
+    }
+    for (std::uint32_t pair = 0; pair < grades_.size(); ++pair) {
       const PairTiming& ends = table_.pairs[pair];
-      const auto shared = shared_switches(table_.endpoints[ends.src], table_.endpoints[ends.dst]);
-      for (std::size_t level = shared; level < above[ends.src].size(); ++level) {
-        candidates_[above[ends.src][level]].members.push_back(pair);
-      }
-      for (std::size_t level = shared; level < above[ends.dst].size(); ++level) {
-        candidates_[above[ends.dst][level] + 1].members.push_back(pair);
-      }
+      if (is_involved[ends.src] == 0 && is_involved[ends.dst] == 0) continue;
+      const std::size_t shared = along_route(ends, [&](std::size_t one) {
+        if (may_convince(one)) candidates_[one].members.push_back(pair);
+      });
       if (shared == 0) continue;
-      candidates_[above[ends.src][shared - 1]].inside.push_back(pair);
-      candidates_[above[ends.src][shared - 1] + 1].inside.push_back(pair);
+      candidates_[above_[ends.src][shared - 1]].inside.push_back(pair);
+      candidates_[above_[ends.src][shared - 1] + 1].inside.push_back(pair);
     }
   }
 
@@ -194,8 +222,9 @@ class SuspectSearch {
   const Comparison& comparison_;
   const TimingTable& table_;
   Symptom symptom_;
-  std::vector<Grade> grades_;          // Unknown once explained
-  std::vector<Candidate> candidates_;  // nodes before switches, so that a node wins a tie
+  std::vector<Grade> grades_;                    // Unknown once explained
+  std::vector<Candidate> candidates_;            // nodes before switches, so that a node wins a tie
+  std::vector<std::vector<std::size_t>> above_;  // each endpoint's switches, as sending candidates
   std::set<std::pair<int, std::size_t>> ranking_;
   bool ranked_ = false;
   std::vector<std::uint32_t> second_faults_;
@@ -204,6 +233,8 @@ class SuspectSearch {
 }  // namespace
 
 std::vector<Suspect> find_suspects(const Comparison& comparison, Symptom symptom) {
+  const bool is_a_failure = symptom == Symptom::NoContact || symptom == Symptom::Corruption;
+  if (is_a_failure && !comparison.has_failures()) return {};
   return SuspectSearch(comparison, symptom).run();
 }
 

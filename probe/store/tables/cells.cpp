@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
+#include "store/tables/byte_words.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -25,27 +25,6 @@ std::string_view unpadded(std::string_view cell) {
     cell.remove_suffix(is_padding(cell.back()) ? 1 : kNoBreakSpace.size());
   }
   return cell;
-}
-
-bool is_visible_ascii(char c) { return c > ' ' && c <= '~'; }
-
-// Nearly every number is digits and perhaps a decimal mark. Negative for anything else.
-double short_decimal(std::string_view cell, char decimal_mark) {
-  constexpr std::size_t kMostExactDigits = 15;
-  if (cell.size() > kMostExactDigits || cell.front() == decimal_mark) return -1;
-  std::int64_t digits = 0;
-  std::int64_t divisor = 0;
-  for (const char c : cell) {
-    if (c >= '0' && c <= '9') {
-      digits = 10 * digits + (c - '0');
-      divisor *= 10;
-    } else if (c == decimal_mark && divisor == 0) {
-      divisor = 1;
-    } else {
-      return -1;
-    }
-  }
-  return static_cast<double>(digits) / static_cast<double>(std::max<std::int64_t>(divisor, 1));
 }
 
 // The decimal mark, if the number can be read in only one way; else 0.
@@ -94,34 +73,34 @@ std::string_view CellSplitter::take_quoted(std::string_view& line) {
   return std::string_view(unquoted_).substr(start);
 }
 
-// Most lines have no quotes, and there may be millions.
-void CellSplitter::split_unquoted(std::string_view line) {
+// False if the line may have quotes or padding. Most have neither, and there may be millions.
+bool CellSplitter::split_bare(std::string_view line) {
   const char separator = separator_;
-  const char* const end = line.data() + line.size();
-  for (const char* start = line.data(); start < end;) {
-    const void* const found = std::memchr(start, separator, end - start);
-    const char* const stop = found == nullptr ? end : static_cast<const char*>(found);
-    cells_.emplace_back(start, stop - start);
-    if (start != stop && !(is_visible_ascii(*start) && is_visible_ascii(stop[-1]))) {
-      cells_.back() = unpadded(cells_.back());
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < line.size(); at += sizeof(ByteWord)) {
+    const ByteWord word = word_at(line, at);
+    ByteWord separators = bytes_equal(word, separator);
+    const ByteWord odd = (bytes_below(word, '"' + 1) & ~separators) | bytes_beyond_ascii(word);
+    if (odd != 0 && at + first_byte_of(odd) < line.size()) return false;
+    for (; separators != 0; separators &= separators - 1) {
+      const std::size_t end = at + first_byte_of(separators);
+      cells_.emplace_back(line.data() + start, end - start);
+      start = end + 1;
     }
-    if (stop == end) break;
-    start = stop + 1;
   }
+  cells_.emplace_back(line.data() + start, line.size() - start);
+  return true;
 }
 
 const Cells& CellSplitter::split(std::string_view line) {
   cells_.clear();
-  if (separator_ != ' ' && line.find('"') == std::string_view::npos) {
-    split_unquoted(line);
-  } else {
-    split_any(line);
-  }
+  if (separator_ == ' ' || !split_bare(line)) split_any(line);
   while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
   return cells_;
 }
 
 void CellSplitter::split_any(std::string_view line) {
+  cells_.clear();
   unquoted_.clear();
   if (unquoted_.capacity() < line.size()) unquoted_.reserve(line.size());  // cells point into it
   const bool by_blanks = separator_ == ' ';
@@ -171,13 +150,27 @@ NumberStyle::NumberStyle(const std::vector<std::string_view>& lines, char separa
   if (commas_ahead > 0) decimal_mark_ = ',';
 }
 
-std::optional<float> NumberStyle::read(std::string_view cell, std::string_view what) const {
-  if (cell.empty()) return std::nullopt;
-  const double value = is_certain_ ? short_decimal(cell, decimal_mark_) : -1;
-  return value >= 0 ? static_cast<float>(value) : read_any(cell, what);
+// Nearly every number is digits and perhaps a decimal mark. kNone for anything else.
+float NumberStyle::short_decimal(std::string_view cell) const {
+  constexpr std::size_t kMostExactDigits = 15;
+  if (cell.size() > kMostExactDigits || cell.front() == decimal_mark_) return kNone;
+  std::int64_t digits = 0;
+  std::size_t at = 0;
+  const auto take_digit = [&] {
+    if (at == cell.size() || cell[at] < '0' || cell[at] > '9') return false;
+    digits = 10 * digits + (cell[at++] - '0');
+    return true;
+  };
+  while (take_digit()) continue;
+  if (at < cell.size() && cell[at] == decimal_mark_) ++at;
+  std::int64_t divisor = 1;
+  while (take_digit()) divisor *= 10;
+  return at < cell.size()
+             ? kNone
+             : static_cast<float>(static_cast<double>(digits) / static_cast<double>(divisor));
 }
 
-std::optional<float> NumberStyle::read_any(std::string_view cell, std::string_view what) const {
+float NumberStyle::read_any(std::string_view cell, std::string_view what) const {
   // Semicolons come from where a point marks thousands.
   const bool is_doubtful =
       !is_certain_ && cell.find_first_of(separator_ == ';' ? ".," : ",") != std::string_view::npos;
@@ -201,7 +194,7 @@ std::optional<float> NumberStyle::read_any(std::string_view cell, std::string_vi
       throw BadLine(fmt::format("the {} {} is too large", what, cited(cell)));
     return value;
   }
-  if (is_one_of(to_lower(cell), {"-", "na", "n/a", "#n/a", "nan", "null"})) return std::nullopt;
+  if (is_one_of(to_lower(cell), {"-", "na", "n/a", "#n/a", "nan", "null"})) return kNone;
   throw BadLine(fmt::format("the {} {} is not a number{}", what, cited(cell),
                             !looks_like_number(cell) ? ""
                             : decimal_mark_ == '.'

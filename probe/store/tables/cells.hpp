@@ -27,7 +27,7 @@ class CellSplitter {
   const Cells& split(std::string_view line);
 
  private:
-  void split_unquoted(std::string_view line);
+  bool split_bare(std::string_view line);
   void split_any(std::string_view line);
   std::string_view take_quoted(std::string_view& line);
 
@@ -59,10 +59,20 @@ class NumberStyle {
 
   // Empty for a cell that says there is no value. Throws BadLine for anything but that or a number
   // of zero or more. `what` names the column.
-  std::optional<float> read(std::string_view cell, std::string_view what) const;
+  std::optional<float> read(std::string_view cell, std::string_view what) const {
+    if (cell.empty()) return std::nullopt;
+    float value = is_certain_ ? short_decimal(cell) : kNone;
+    if (value == kNone) value = read_any(cell, what);
+    if (value == kNone) return std::nullopt;
+    return value;
+  }
 
  private:
-  std::optional<float> read_any(std::string_view cell, std::string_view what) const;
+  // Returning an optional from a call costs as much as reading the number.
+  static constexpr float kNone = -1;
+
+  float short_decimal(std::string_view cell) const;
+  float read_any(std::string_view cell, std::string_view what) const;
 
   char decimal_mark_ = '.';
   bool is_certain_ = false;

@@ -40,7 +40,7 @@ void read_matrix_row(const Cells& cells, const std::vector<std::uint32_t>& sende
   }
   for (std::size_t column = 0; column < senders.size(); ++column) {
     const float MiBps = numbers.read(cells[first + column], "bandwidth").value_or(0);
-    if (MiBps > 0) table.add({senders[column], receiver, 0, MiBps * kMBPerMiB});
+    if (MiBps > 0) table.add(senders[column], receiver).bandwidth_MBps = MiBps * kMBPerMiB;
   }
 }
 

@@ -94,13 +94,13 @@ class RowReader {
   TimingTable finish() && {
     if (!has_rows_) throw BadLine("the table has no rows");
     // Only our own table times each direction's round trips apart.
-    TimingTable table = std::move(table_).finish(!has_bandwidth_ && columns_.status < 0);
+    const bool round_trips = !has_bandwidth_ && columns_.status < 0;
+    TimingTable table = std::move(table_).finish(round_trips);
     if (pairs_total_ > 0) table.pairs_total = pairs_total_;
     table.screened = screened_;
+    if (!round_trips) return table;
     for (PairTiming& pair : table.pairs) {
-      if (!has_bandwidth_ && columns_.status < 0 && pair.latency_us > 0) {
-        pair.status = PairStatus::Ok;
-      }
+      if (pair.latency_us > 0) pair.status = PairStatus::Ok;
     }
     return table;
   }
@@ -151,19 +151,21 @@ class RowReader {
     }
   }
 
-  std::uint32_t endpoint_in(const Cells& cells, const EndColumns& end) {
-    const std::string_view name = text_in(cell_at(cells, end.name()));
-    if (name.empty()) {
-      throw BadLine(&end == columns_.ends.data() ? "the sender is missing"
-                                                 : "the receiver is missing");
-    }
-    const std::string_view rank_cell = cell_at(cells, end.rank);
-    std::uint32_t& known = spellings_.at(name, rank_cell);
-    if (known != Spellings::kNew) return known;
-    const int rank =
-        end.rank < 0 ? TableBuilder::kNoRank : whole_number(rank_cell, "rank", INT_MAX);
-    return known = table_.endpoint(name, rank, text_in(cell_at(cells, end.switches)),
-                                   text_in(cell_at(cells, end.kind)));
+  std::uint32_t endpoint_in(const Cells& cells, int side) {
+    const EndColumns& end = columns_.ends[side];
+    const std::string_view name = cell_at(cells, end.name());
+    if (name.empty())
+      throw BadLine(side == 0 ? "the sender is missing" : "the receiver is missing");
+    std::uint32_t& known = spellings_[side].at(name, cell_at(cells, end.rank));
+    if (known == Spellings::kNew) known = new_spelling(cells, end);
+    return known;
+  }
+
+  std::uint32_t new_spelling(const Cells& cells, const EndColumns& end) {
+    const auto text_at = [&](int column) { return text_in(cell_at(cells, column)); };
+    const int rank = end.rank < 0 ? TableBuilder::kNoRank
+                                  : whole_number(cell_at(cells, end.rank), "rank", INT_MAX);
+    return table_.endpoint(text_at(end.name()), rank, text_at(end.switches), text_at(end.kind));
   }
 
   void read_row(const Cells& cells) {
@@ -174,11 +176,13 @@ class RowReader {
                                 counted(cells.size(), "cell"), counted(columns_.count, "column")));
     }
     has_rows_ = true;
-    PairTiming pair{endpoint_in(cells, columns_.ends[0]), endpoint_in(cells, columns_.ends[1])};
+    const std::uint32_t src = endpoint_in(cells, 0);
+    const std::uint32_t dst = endpoint_in(cells, 1);
     const auto latency = numbers_.read(cell_at(cells, columns_.latency), "latency");
     const auto bandwidth = numbers_.read(cell_at(cells, columns_.bandwidth), "bandwidth");
     const auto status = status_named(cell_at(cells, columns_.status));
     if (!status || (status == PairStatus::Ok && !latency && !bandwidth)) return;
+    PairTiming& pair = table_.add(src, dst);
     pair.status = *status;
     pair.latency_us = static_cast<float>(latency.value_or(0) * columns_.us_per_unit);
     pair.bandwidth_MBps = static_cast<float>(bandwidth.value_or(0) * columns_.MBps_per_unit);
@@ -188,7 +192,6 @@ class RowReader {
       pair.status = pair.latency_us > 0 ? PairStatus::Stalled : PairStatus::Unreachable;
     }
     read_retests(cells, pair);
-    table_.add(pair);
   }
 
   void read_retests(const Cells& cells, PairTiming& pair) {
@@ -205,7 +208,7 @@ class RowReader {
   NumberStyle numbers_;
   Columns columns_;
   TableBuilder table_;
-  Spellings spellings_;
+  std::array<Spellings, 2> spellings_;  // the senders', the receivers'
   bool is_named_;
   bool has_header_ = false;
   bool has_rows_ = false;

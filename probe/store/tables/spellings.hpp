@@ -1,11 +1,13 @@
-// Remembers the endpoint that a host's and a rank's cells stand for. It is asked twice a row, where
-// a standard map would take a quarter of all the time.
+// Remembers the endpoint that a host's and a rank's cells stand for, in one column of a table. It
+// is asked for every row, where a standard map would take longer than all the rest.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "store/tables/byte_words.hpp"
 
 namespace fabric_diag {
 
@@ -15,45 +17,61 @@ class Spellings {
 
   // kNew for cells not seen before. Valid until the next call. `host` is not empty.
   std::uint32_t& at(std::string_view host, std::string_view rank) {
-    Slot* slot = &slot_of(host, rank);
-    if (!slot->text.empty()) return slot->endpoint;
-    if (4 * ++filled_ > slots_.size()) {
-      grow();
-      slot = &slot_of(host, rank);
+    // Tools go through the nodes in the same order again and again.
+    std::uint32_t index = entries_[latest_].successor;
+    if (!entries_[index].is(host, rank)) {
+      index = find_or_add(host, rank);
+      entries_[latest_].successor = index;
     }
-    *slot = {std::string(host).append(rank), static_cast<std::uint32_t>(host.size()), kNew};
-    return slot->endpoint;
+    latest_ = index;
+    return entries_[index].endpoint;
   }
 
  private:
-  struct Slot {
-    std::string text;  // the host, then the rank; empty in a free slot
-    std::uint32_t host_size = 0;
+  static constexpr std::uint32_t kFree = 0;  // also the index of an entry that matches nothing
+
+  struct Entry {
+    std::string host;
+    std::string rank;
     std::uint32_t endpoint = kNew;
-    std::string_view host() const { return {text.data(), host_size}; }
-    std::string_view rank() const { return {text.data() + host_size, text.size() - host_size}; }
+    std::uint32_t successor = kFree;
+    bool is(std::string_view a_host, std::string_view a_rank) const {
+      return is_same_text(host, a_host) && is_same_text(rank, a_rank);
+    }
   };
 
-  Slot& slot_of(std::string_view host, std::string_view rank) {
+  std::uint32_t& slot_of(std::string_view host, std::string_view rank) {
     std::uint64_t hash = 0;
-    for (const char c : host) hash = 31 * hash + static_cast<unsigned char>(c);
-    for (const char c : rank) hash = 31 * hash + static_cast<unsigned char>(c);
-    for (std::size_t place = hash * 0x9e3779b97f4a7c15 >> 32;; ++place) {
-      Slot& slot = slots_[place & (slots_.size() - 1)];
-      if (slot.text.empty() || (slot.host() == host && slot.rank() == rank)) return slot;
+    for (const std::string_view cell : {host, rank}) {
+      for (std::size_t at = 0; at < cell.size(); at += sizeof(ByteWord)) {
+        hash += word_at(cell, at);
+        hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+      }
+    }
+    for (std::size_t place = hash >> 32;; ++place) {
+      std::uint32_t& slot = slots_[place & (slots_.size() - 1)];
+      if (slot == kFree || entries_[slot].is(host, rank)) return slot;
     }
   }
 
-  void grow() {
-    std::vector<Slot> old(2 * slots_.size());
-    old.swap(slots_);
-    for (Slot& slot : old) {
-      if (!slot.text.empty()) slot_of(slot.host(), slot.rank()) = std::move(slot);
+  std::uint32_t find_or_add(std::string_view host, std::string_view rank) {
+    if (4 * entries_.size() > slots_.size()) {
+      slots_.assign(2 * slots_.size(), kFree);
+      for (std::uint32_t index = 1; index < entries_.size(); ++index) {
+        slot_of(entries_[index].host, entries_[index].rank) = index;
+      }
     }
+    std::uint32_t& slot = slot_of(host, rank);
+    if (slot == kFree) {
+      slot = entries_.size();
+      entries_.push_back({std::string(host), std::string(rank)});
+    }
+    return slot;
   }
 
-  std::vector<Slot> slots_ = std::vector<Slot>(64);  // a power of two
-  std::size_t filled_ = 0;
+  std::vector<Entry> entries_ = std::vector<Entry>(1);
+  std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(64, kFree);  // a power of two
+  std::uint32_t latest_ = kFree;
 };
 
 }  // namespace fabric_diag

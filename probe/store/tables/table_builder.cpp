@@ -1,8 +1,10 @@
 #include "store/tables/table_builder.hpp"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <unordered_map>
 
@@ -12,6 +14,16 @@
 
 namespace fabric_diag {
 namespace {
+
+// Faulting in small pages takes a tenth of the time to read a large table.
+void ask_for_huge_pages(std::vector<PairTiming>& pairs) {
+  constexpr std::size_t kHugePageBytes = 2 << 20;
+  void* start = pairs.data();
+  std::size_t bytes = pairs.capacity() * sizeof(PairTiming);
+  if (std::align(kHugePageBytes, kHugePageBytes, start, bytes) != nullptr) {
+    ::madvise(start, bytes - bytes % kHugePageBytes, MADV_HUGEPAGE);
+  }
+}
 
 void order_endpoints(TimingTable& table) {
   std::vector<std::uint32_t> order(table.endpoints.size());
@@ -113,6 +125,7 @@ void keep_pairs_of_different_nodes(TimingTable& table) {
 
 TableBuilder::TableBuilder(const TableLimits& limits, std::size_t rows_expected) : limits_(limits) {
   table_.pairs.reserve(std::min(rows_expected, limits.rows));
+  ask_for_huge_pages(table_.pairs);
 }
 
 void TableBuilder::refuse_more(std::size_t limit, std::string_view what) {

@@ -20,9 +20,13 @@ class TableBuilder {
   // first time.
   std::uint32_t endpoint(std::string_view host, int rank, std::string_view switches = "",
                          std::string_view kind = "");
-  void add(const PairTiming& pair) {
+  // To be filled in, before the next is added.
+  PairTiming& add(std::uint32_t src, std::uint32_t dst) {
     if (table_.pairs.size() == limits_.rows) refuse_more(limits_.rows, "rows");
-    table_.pairs.push_back(pair);
+    PairTiming& pair = table_.pairs.emplace_back();
+    pair.src = src;
+    pair.dst = dst;
+    return pair;
   }
 
   // Orders the endpoints, keeps the best of repeated pairs and, unless there is only one node,
