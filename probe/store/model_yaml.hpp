@@ -21,7 +21,8 @@ namespace fabric_diag {
 class ModelYaml {
  public:
   template <class Model>
-  static Model parse(const std::string& text, const std::string& file) {
+  static Model parse(const std::string& as_saved, const std::string& file) {
+    const std::string text = without_lone_returns(as_saved);
     Model model{};
     try {
       check_yaml_limits(text);
@@ -36,9 +37,17 @@ class ModelYaml {
   }
 
  private:
+  // The library takes no lone CR for a line's end, so one comment would swallow the file.
+  static std::string without_lone_returns(std::string text) {
+    const bool is_utf16 = text.find('\0') != std::string::npos;
+    for (std::size_t at = 0; at < text.size() && !is_utf16; ++at) {
+      if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+    }
+    return text;
+  }
+
   // The parser's own messages do not name these, and an editor does not show most of them.
   static const char* likely_cause(const std::string& text) {
-    if (contains(text, "\r") && !contains(text, "\n")) return "; its lines end in CR, not in LF";
     if (contains("\n" + text, "\n\t")) return "; indent with spaces, not with tabs";
     if (contains(text, "\u00a0")) return "; replace its no-break spaces with plain ones";
     if (contains(text, "```")) return "; remove the ``` lines";

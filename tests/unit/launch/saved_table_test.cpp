@@ -63,6 +63,21 @@ TEST(SavedTable, IsJudgedAsTheProbeJudgedIt) {
   }
 }
 
+TEST(SavedTable, OfEnoughPairsForTwoThreadsNamesEachFault) {
+  constexpr std::uint32_t kNodes = 226;
+  TimingTable table{MadeUpFabric(kNodes).placement};
+  for (std::uint32_t src = 0; src < kNodes; ++src) {
+    for (std::uint32_t dst = 0; dst < kNodes; ++dst) {
+      const float latency_us = src == 3 && dst == 4 ? 9 : 1;
+      if (src != dst) table.pairs.push_back({src, dst, latency_us, src == 7 ? 600.0F : 1000.0F});
+    }
+  }
+  const Diagnosis diagnosis = judged_table(std::move(table)).diagnosis;
+  EXPECT_THAT(accusations(diagnosis.findings),
+              testing::ElementsAre("slow-node n7", "slow-pair n3,n4"));
+  EXPECT_EQ(diagnosis.median_bandwidth_MBps, 1000);
+}
+
 TEST(SavedTable, QuantilesOfManyValuesAreExact) {
   std::mt19937 random;
   for (const unsigned distinct : {1U, 3U, 40U, 1U << 20}) {

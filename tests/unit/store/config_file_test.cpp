@@ -10,7 +10,8 @@ TEST(Config, ReadsTheSameHoweverItWasSaved) {
   for (const char* text :
        {"expect:\n  devices: [ib0]\n  bandwidth_MBps: 11000\nprolog:\n  action: drain\n",
         "\xEF\xBB\xBF# site\r\nexpect:\r\n  devices: ib0\r\n  bandwidth_MBps: '11000'\r\n\r\n"
-        "prolog: {action: drain}"}) {
+        "prolog: {action: drain}",
+        "# site\rexpect:\r  devices: [ib0]\r  bandwidth_MBps: 11000\rprolog:\r  action: drain\r"}) {
     const Config config = parse_config(text, "site.yaml");
     EXPECT_THAT(config.expect.devices, testing::ElementsAre("ib0"));
     EXPECT_EQ(config.expect.bandwidth_MBps, 11000);

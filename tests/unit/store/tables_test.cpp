@@ -106,6 +106,19 @@ TEST(TimingTables, ReadsAcrossBlocksAndPastALateHeader) {
               testing::HasSubstr("table:16901: this header changes the meaning"));
 }
 
+TEST(TimingTables, TellsApartNamesThatDifferInAnyOneByte) {
+  for (std::size_t size = 1; size < 20; ++size) {
+    const std::string name(size, 'n');
+    std::string text = kPlainHeader;
+    for (std::size_t at = 0; at < size; ++at) {
+      // The repeats make the reader expect `name` where the other one stands.
+      for (const std::string& src : {name, name, std::string(name).replace(at, 1, "m")})
+        text += src + ",x,1.5,2\n";
+    }
+    EXPECT_EQ(table_in(text).pairs.size(), size + 1);
+  }
+}
+
 TEST(TimingTables, NamesTheLineAndTheCause) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "table:1: the file is empty"},
@@ -143,7 +156,6 @@ TEST(TimingTables, NamesTheLineAndTheCause) {
 TEST(TypedConfiguration, NamesWhatAnEditorHides) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"expect:\n\tdevices: [ib0]\n\tbandwidth_MBps: 5\n", "not with tabs"},
-           {"expect:\r  devices: [ib0]\r  bandwidth_MBps: 5\r", "lines end in CR"},
            {"```\nexpect:\n```\n", "remove the ``` lines"},
            {"prolog:\n  enabled:\u00a0true\n  action: log\n", "no-break spaces"}}) {
     EXPECT_THAT(error_of([&text = text] { parse_config(text, "c"); }), testing::HasSubstr(cause));
