@@ -19,6 +19,7 @@ constexpr std::array kOtherMpiLibraries = {
 // clang-format on
 
 constexpr std::size_t kScriptStartBytes = 16 << 10;
+constexpr std::size_t kLauncherBytes = 1 << 20;
 
 bool has_symbol_prefix(const ElfFile& elf, std::string_view prefix) {
   return contains(elf.dynamic_names, std::string(1, '\0').append(prefix));
@@ -41,7 +42,9 @@ MpiFamily lineage_of_tool(const Path& tool) {
   if (contains(name, "hydra") || name == "mpirun_rsh") return MpiFamily::Mpich;
   if (is_one_of(name, {"opal_wrapper", "orterun", "orted"})) return MpiFamily::OpenMpi;
   if (const auto elf = read_elf(tool)) {
-    const bool open_mpi = contains(elf->dynamic_names, "libopen-pal");
+    // Open MPI 5's mpirun need not link any of Open MPI: it sets variables and starts prterun.
+    const bool open_mpi = contains(elf->dynamic_names, "libopen-pal") ||
+                          contains(read_start(tool, kLauncherBytes), "OMPI_TOOL_NAME");
     return open_mpi ? MpiFamily::OpenMpi : MpiFamily::Unknown;
   }
   const std::string script = read_start(tool, kScriptStartBytes);

@@ -15,6 +15,7 @@ struct WordPattern {
   Layer layer;
   std::string_view name;
   std::string_view basis;
+  std::string_view only_beside = {};  // if given, the same log must have this too
 };
 
 constexpr WordPattern kWordPatterns[] = {
@@ -23,6 +24,9 @@ constexpr WordPattern kWordPatterns[] = {
     {"mtl) Selected component [", "]", Layer::Transport, kMtlWord,
      "Open MPI's mtl_base_verbose log"},
     {"mtl:ofi:prov: ", "", Layer::Transport, kProviderWord, "Open MPI's ofi log"},
+    // Before Open MPI 5, this line names the domain.
+    {"mtl:ofi:provider: ", "", Layer::Transport, kProviderWord, "Open MPI's ofi log",
+     "mtl:ofi:provider:domain: "},
     {"libfabric provider: ", "", Layer::Transport, kProviderWord, "the MPI's start-up log"},
     {"MPI startup(): ", " data transfer mode", Layer::Mpi, kFabricWord, "I_MPI_DEBUG"},
     {"MPI startup(): DAPL provider ", "", Layer::Transport, "DAPL provider", "I_MPI_DEBUG"},
@@ -58,11 +62,12 @@ std::vector<LibraryWord> ucx_lanes(std::string_view line, bool between_nodes) {
   return lanes;
 }
 
-std::vector<LibraryWord> words_in_line(std::string_view line, bool between_nodes) {
+std::vector<LibraryWord> words_in_line(std::string_view line, std::string_view log,
+                                       bool between_nodes) {
   std::vector<LibraryWord> words = ucx_lanes(line, between_nodes);
   for (const WordPattern& pattern : kWordPatterns) {
     const std::string_view value = between_marks(line, pattern.before, pattern.after);
-    if (value.empty()) continue;
+    if (value.empty() || !contains(log, pattern.only_beside)) continue;
     words.push_back(
         {pattern.layer, std::string(pattern.name), std::string(value), std::string(pattern.basis)});
   }
@@ -106,7 +111,7 @@ std::vector<LibraryWord> read_library_words(const std::vector<RankRecord>& ranks
   };
   for (const RankRecord& rank : ranks) {
     for (const std::string_view line : split_lines(rank.output)) {
-      for (LibraryWord& word : words_in_line(line, between_nodes)) add(word);
+      for (LibraryWord& word : words_in_line(line, rank.output, between_nodes)) add(word);
     }
   }
   std::stable_sort(words.begin(), words.end(),

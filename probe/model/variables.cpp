@@ -20,7 +20,7 @@ constexpr std::array kSetByLaunchers = {
     "OMPI_MCA_ess_*", "OMPI_MCA_plm", "OMPI_MCA_plm_slurm_args", "OMPI_MCA_pmix",
     "OMPI_MCA_initial_wdir", "OMPI_MCA_mpi_oversubscribe", "OMPI_MCA_num_procs",
     "OMPI_MCA_cpu_type", "OMPI_MCA_shmem_RUNTIME_QUERY_hint", "OPAL_USER_PARAMS_GIVEN", "ORTE_*",
-    "PRTE_*", "HFI_NO_BACKTRACE", "IPATH_NO_BACKTRACE",
+    "OMPI_MCA_PREFIXES", "PRTE_*", "HFI_NO_BACKTRACE", "IPATH_NO_BACKTRACE",
     "PMIX_MCA_mca_base_component_show_load_errors",
     // Hydra, MPICH's and Intel's
     "HYDI_*", "HYDRA_BOOTSTRAP", "HYDRA_LAUNCHER_EXTRA_ARGS", "MPI_LOCALNRANKS", "MPI_LOCALRANKID",

@@ -87,6 +87,8 @@ TEST(Transport, TheLibrariesHaveTheirWord) {
       {"[cn1:1] mca:base:select:(  mtl) Selected component [ofi]\n"
        "[cn1:1] x.c:337: mtl:ofi:prov: tcp;ofi_rxm\n[cn1:1] x.c:365: mtl:ofi:provider: fab0\n"
        "[cn1:1] selected cm best priority 25\n", "pml=cm mtl=ofi libfabric provider=tcp;ofi_rxm"},
+      {"[cn1:1] x.c:343: mtl:ofi:provider: tcp;ofi_rxm\n"
+       "[cn1:1] x.c:368: mtl:ofi:provider:domain: fab0\n", "libfabric provider=tcp;ofi_rxm"},
       {"[0] MPI startup(): libfabric provider: mlx\n", "libfabric provider=mlx"},
       {"[0] MPI startup(): DAPL provider ofa-v2-mlx4_0-1\n"
        "[0] MPI startup(): shm and dapl data transfer modes\n",
