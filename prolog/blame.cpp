@@ -27,7 +27,6 @@ std::string list_blamed(const Path& folder) {
   ::setrlimit(RLIMIT_DATA, &memory);
   become_owner_of(folder);
   const JobFolder job = JobFolder::open(folder);
-  become_owner_of(job.private_folder());
   const std::string named = step_id_in(folder);
   std::string lines;
   for (const std::string& step : named.empty() ? job.steps() : std::vector{named}) {

@@ -27,7 +27,8 @@ Crew::Crew(const ProbePlan& plan, const LaunchMethod& method, AgentJob job, cons
       folder_(folder),
       deadline_(deadline),
       progress_(progress),
-      members_(plan.tasks) {
+      members_(plan.tasks),
+      compiled_probe_(plan.build.binary) {
   for (std::size_t task = 0; task < members_.size(); ++task) {
     members_[task].record.task = static_cast<int>(task);
     members_[task].record.host =
@@ -61,7 +62,13 @@ void Crew::take(const Message& message) {
     case Topic::Arrived:
       record.host = message.body;
       member.arrived = true;
-      ++arrived_;
+      // Not sooner: a relay cannot pass it on to an agent that has yet to join.
+      if (++arrived_ == members_.size() && some_lack_probe_) {
+        session_.send(fmt::format("{} {}", ask::kProbe, probe_as_text(compiled_probe_)));
+      }
+      break;
+    case Topic::LacksProbe:
+      some_lack_probe_ = true;
       break;
     case Topic::Snapshot:
       member.leads_node = true;

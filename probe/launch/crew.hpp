@@ -71,6 +71,8 @@ class Crew : public Ranks {
   Deadline deadline_;
   ProgressLine& progress_;
   std::vector<Member> members_;  // by task
+  Path compiled_probe_;
+  bool some_lack_probe_ = false;
   std::map<int, int> task_of_rank_;
   std::size_t greeted_ = 0;
   std::size_t arrived_ = 0;

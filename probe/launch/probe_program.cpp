@@ -1,21 +1,25 @@
 #include "launch/probe_program.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <random>
 
 #include "support/installation.hpp"
+#include "support/ownership.hpp"
 #include "support/programs.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
 namespace {
 
-Path cache_home(const Variables& environment, const Path& spare_folder) {
-  const std::string cache = value_of(environment, "XDG_CACHE_HOME");
+Path cache_folder(const Variables& environment, const Path& spare_folder) {
+  Path base = value_of(environment, "XDG_CACHE_HOME");
   const std::string home = value_of(environment, "HOME");
-  if (starts_with(cache, "/")) return cache;
-  return ::access(home.c_str(), W_OK) == 0 ? Path(home) / ".cache" : spare_folder;
+  if (!base.is_absolute()) base = ::access(home.c_str(), W_OK) == 0 ? Path(home) / ".cache" : "";
+  const bool usable = !base.empty() && can_be_own_folder(base / "fabric-diag");
+  return (usable ? base : spare_folder) / "fabric-diag";
 }
 
 std::string file_identity(const Path& path) {
@@ -57,8 +61,7 @@ ProbeBuild plan_probe_build(const MpiStack& mpi, const Variables& environment,
     if (ends_with(name, ".cpp")) sources.push_back(file);
   }
   ProbeBuild build;
-  build.binary =
-      cache_home(environment, spare_folder) / "fabric-diag" / ("probe-" + digest(identity));
+  build.binary = cache_folder(environment, spare_folder) / ("probe-" + digest(identity));
   build.command = {mpi.compiler, "-std=c++17", "-O2", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"};
   build.command.insert(build.command.end(), sources.begin(), sources.end());
   build.command.insert(build.command.end(), {"-ldl", "-o", build.binary});
@@ -67,9 +70,9 @@ ProbeBuild plan_probe_build(const MpiStack& mpi, const Variables& environment,
 
 void build_probe(const ProbeBuild& build, const Variables& environment, Deadline deadline) {
   const Path cache = build.binary.parent_path();
-  std::filesystem::create_directories(cache.parent_path());
+  make_folders(cache.parent_path());
   make_own_folder(cache, 0700);
-  if (path_exists(build.binary)) return;
+  if (open_own_file(build.binary)) return;
 
   // Other jobs may be compiling the same, or about to run it.
   Command compile{build.command, environment};
@@ -77,11 +80,33 @@ void build_probe(const ProbeBuild& build, const Variables& environment, Deadline
       fmt::format("{}.{:x}.partial", build.binary.string(), std::random_device()());
   compile.arguments.back() = partial;
   const Captured result = capture(compile, deadline);
-  if (result.success()) return std::filesystem::rename(partial, build.binary);
+  if (result.success()) {
+    std::filesystem::permissions(partial, std::filesystem::perms::owner_all);
+    return std::filesystem::rename(partial, build.binary);
+  }
   ::unlink(partial.c_str());
   throw std::runtime_error(
       fmt::format("{} could not compile the probe: {}", build.command.front(),
                   result.status ? first_error_in(result.output) : "the budget ran out"));
+}
+
+std::string probe_as_text(const Path& binary) {
+  const Descriptor file = open_own_file(binary);
+  if (!file) throw std::runtime_error(binary.string() + " is gone, or is not this user's");
+  std::string text;
+  for (const unsigned char byte : read_file(path_of(file))) text += fmt::format("{:02x}", byte);
+  return text;
+}
+
+Descriptor probe_from_text(std::string_view text) {
+  std::string bytes;
+  for (std::size_t at = 0; at < text.size(); at += 2) {
+    bytes += static_cast<char>(parse_unsigned(text.substr(at, 2), 16).value());
+  }
+  const Descriptor memory(::memfd_create("fabric-diag-probe", MFD_CLOEXEC));
+  if (!memory || !write_all(memory.get(), bytes)) throw_errno("keep in memory", "the probe");
+  // A program cannot be run while it is open for writing.
+  return Descriptor(::open(path_of(memory).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 }  // namespace fabric_diag

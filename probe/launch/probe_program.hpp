@@ -19,11 +19,15 @@ struct ProbeBuild {
   std::vector<std::string> command;  // empty when the library has no wrapper
 };
 
-// `spare_folder` holds the cache when the user has no home.
+// `spare_folder` holds the cache when the user has no home, or its place is taken.
 ProbeBuild plan_probe_build(const MpiStack& mpi, const Variables& environment,
                             const Path& spare_folder);
 
 // Compiles unless the cache has it. Throws with the compiler's message.
 void build_probe(const ProbeBuild& build, const Variables& environment, Deadline deadline);
+
+// The compiled probe as one line, for nodes that do not share the cache, and as a file in memory.
+std::string probe_as_text(const Path& binary);
+Descriptor probe_from_text(std::string_view text);
 
 }  // namespace fabric_diag

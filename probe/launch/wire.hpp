@@ -23,9 +23,10 @@ enum class Topic {
   RankKilled,  // the signal
   CannotRun,   // why this node cannot start the probe
   Watch,       // from an inspector
+  LacksProbe,  // the compiled one is not on this node
 };
 FD_NAMES(Topic, "arrived", "snapshot", "topology", "profile", "counters", "said", "printed",
-         "exited", "killed", "cannot-run", "watch")
+         "exited", "killed", "cannot-run", "watch", "lacks-probe")
 
 // To the agents, which pass any other line on to their ranks.
 namespace ask {
@@ -33,6 +34,7 @@ inline constexpr const char* kTopology = "topology";  // followed by the task th
 inline constexpr const char* kProfile = "profile";    // followed by the task, and its seconds
 inline constexpr const char* kCounters = "counters";
 inline constexpr const char* kStack = "stack";
+inline constexpr const char* kProbe = "probe";  // followed by the compiled program
 }  // namespace ask
 
 struct Message {

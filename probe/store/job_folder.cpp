@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "store/codec.hpp"
+#include "support/ownership.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
 
@@ -102,13 +103,15 @@ std::string step_named_by(const JobFolder& job, const Path& folder) {
   return steps.back();
 }
 
+Path JobFolder::path_for(const Path& parent, const JobIdentity& job) {
+  return std::filesystem::absolute(parent) /
+         fmt::format(job.restarts > 0 ? "fabric-diag-{}-r{}" : "fabric-diag-{}", job.id,
+                     job.restarts);
+}
+
 JobFolder JobFolder::create(const Path& parent, const JobIdentity& job) {
-  std::error_code error;
-  std::filesystem::create_directories(parent, error);
-  if (error) throw std::system_error(error, "cannot create " + parent.string());
-  JobFolder folder(std::filesystem::absolute(parent) /
-                   fmt::format(job.restarts > 0 ? "fabric-diag-{}-r{}" : "fabric-diag-{}", job.id,
-                               job.restarts));
+  make_folders(parent);
+  JobFolder folder(path_for(parent, job));
   make_own_folder(folder.public_, 0755);
   make_own_folder(folder.private_folder(), 0700);
   for (const std::string_view shared : enum_names(Shared{})) {
@@ -118,6 +121,7 @@ JobFolder JobFolder::create(const Path& parent, const JobIdentity& job) {
 }
 
 JobFolder JobFolder::open(const Path& folder) {
+  refuse_planted_links(folder);
   std::string name = plain_folder(folder);
   if (!step_id_in(name).empty()) name = Path(name).parent_path();
   if (ends_with(name, kPrivateSuffix)) name.resize(name.size() - kPrivateSuffix.size());
@@ -125,6 +129,8 @@ JobFolder JobFolder::open(const Path& folder) {
   if (::access(job.private_folder().c_str(), R_OK | X_OK) != 0) {
     throw_errno(fmt::format("find the evidence for {} in", folder.string()), job.private_folder());
   }
+  // Evidence names programs to run and files to read, so nobody else's is used, even by root.
+  make_own_folder(job.private_folder(), 0700);
   return job;
 }
 

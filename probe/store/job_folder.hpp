@@ -24,6 +24,7 @@ FD_NAMES(Shared, "topologies", "profiles", "probes")
 
 class JobFolder {
  public:
+  static Path path_for(const Path& parent, const JobIdentity& job);
   // Makes both folders under `parent`.
   static JobFolder create(const Path& parent, const JobIdentity& job);
   // From a job's folder or a step's, public or private. Throws if there is no private evidence.

@@ -105,6 +105,10 @@ void make_own_folder(const Path& folder, mode_t mode) {
     errno = EPERM;
     throw_errno("use a link or another user's file as the folder", folder);
   }
+  // One from an earlier job with this id may have been opened up since. Not every file system can.
+  if ((status.st_mode & ACCESSPERMS & ~mode) != 0) {
+    ::chmod(folder.c_str(), status.st_mode & (mode | S_ISGID));
+  }
 }
 
 bool claim(const Path& path) {

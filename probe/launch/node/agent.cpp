@@ -14,6 +14,7 @@
 #include "launch/wire.hpp"
 #include "mpi/protocol.hpp"
 #include "store/codec.hpp"
+#include "support/ownership.hpp"
 #include "support/programs.hpp"
 #include "support/text.hpp"
 
@@ -68,23 +69,32 @@ class Agent {
     request.launcher = options_.launcher;
     request.node_variables_checked = !options_.relay.empty();
     node_ = take_snapshot(request);
+    // Where the cache is not shared, its path may lead to another user's file.
+    const bool is_compiled = options_.job == AgentJob::Probe && !options_.compiled.empty();
+    if (is_compiled) compiled_ = open_own_file(options_.compiled);
+    lacks_probe_ = is_compiled && !compiled_;
+    if (lacks_probe_) send(Topic::LacksProbe, "");
     send(Topic::Arrived, node_.name);
     if (leads_node_ && options_.job != AgentJob::PmixTest) {
       send(Topic::Snapshot, encode(node_));
       send(Topic::Counters, encode(sample_counters("/")));
     }
-    try {
-      if (options_.job != AgentJob::Survey) {
-        rank_ =
-            std::make_unique<RankProcess>(rank_command(options_, node_, environment_, task_ == 0));
-      }
-    } catch (const std::exception& error) {
-      send(Topic::CannotRun, error.what());
-    }
+    if (options_.job != AgentJob::Survey && !lacks_probe_) start_rank();
     while (serve()) continue;
   }
 
  private:
+  void start_rank(std::string_view sent_probe = {}) {
+    try {
+      if (!sent_probe.empty()) compiled_ = probe_from_text(sent_probe);
+      AgentOptions options = options_;
+      if (compiled_) options.compiled = path_of(compiled_);
+      rank_ = std::make_unique<RankProcess>(rank_command(options, node_, environment_, task_ == 0));
+    } catch (const std::exception& error) {
+      send(Topic::CannotRun, error.what());
+    }
+  }
+
   void send(Topic topic, std::string body) {
     const std::lock_guard<std::mutex> lock(sending_);
     write_all(output_, std::exchange(held_, "") + to_wire({task_, topic, std::move(body)}));
@@ -143,6 +153,8 @@ class Agent {
           send(Topic::Profile, encode(collect_profile(node_, environment_, deadline)));
         });
       }
+    } else if (words[0] == ask::kProbe) {
+      if (std::exchange(lacks_probe_, false)) start_rank(line.substr(words[0].size() + 1));
     } else if (words[0] == ask::kCounters) {
       if (leads_node_) send(Topic::Counters, encode(sample_counters("/")));
     } else if (rank_ && words[0] == ask::kStack) {
@@ -168,6 +180,8 @@ class Agent {
   bool reply_due_ = false;
   bool finishing_ = false;
   NodeSnapshot node_;
+  Descriptor compiled_;
+  bool lacks_probe_ = false;
   std::unique_ptr<RankProcess> rank_;
   std::vector<std::thread> errands_;
 };
