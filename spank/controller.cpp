@@ -2,9 +2,11 @@
 
 #include <slurm/slurm.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 
 namespace fabric_diag {
@@ -19,30 +21,81 @@ std::string text_of(const char* text) { return text == nullptr ? "" : text; }
   throw std::runtime_error("cannot ask Slurm for " + question + ": " + slurm_strerror(errno));
 }
 
-}  // namespace
+// The reply holds a whole array, or all components, when this job heads them.
+Owned<job_info_msg_t> load_jobs(std::uint32_t job) {
+  job_info_msg_t* reply = nullptr;
+  if (slurm_load_job(&reply, job, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+    throw_slurm_error("the job");
+  return {reply, slurm_free_job_info_msg};
+}
 
-StepFacts ask_about_step(std::uint32_t job, std::uint32_t step) {
+const job_info_t& job_in(const job_info_msg_t& jobs, std::uint32_t job) {
+  for (std::uint32_t i = 0; i < jobs.record_count; ++i) {
+    if (jobs.job_array[i].job_id == job) return jobs.job_array[i];
+  }
+  throw std::runtime_error("Slurm does not know job " + std::to_string(job));
+}
+
+std::uint64_t node_megabytes(const job_info_t& job) {
+  if (job.pn_min_memory >= NO_VAL64) return 0;
+  if ((job.pn_min_memory & MEM_PER_CPU) == 0) return job.pn_min_memory;
+  return (job.pn_min_memory & ~MEM_PER_CPU) * job.num_cpus / std::max(job.num_nodes, 1U);
+}
+
+std::optional<StepFacts> facts_of(const job_info_t& job, std::uint32_t step) {
   slurm_step_id_t id{};
-  id.job_id = job;
+  id.job_id = job.job_id;
   id.step_id = step;
   id.step_het_comp = NO_VAL;
   const Owned<slurm_step_layout_t> layout(slurm_job_step_layout_get(&id),
                                           slurm_job_step_layout_free);
-  if (!layout) throw_slurm_error("the step's nodes");
+  if (!layout) return std::nullopt;
+  return StepFacts{job.job_id,
+                   text_of(layout->node_list),
+                   layout->task_cnt,
+                   text_of(job.nodes),
+                   text_of(job.name),
+                   text_of(job.account),
+                   text_of(job.partition),
+                   text_of(job.alloc_node),
+                   text_of(job.work_dir),
+                   job.restart_cnt,
+                   node_megabytes(job),
+                   job.het_job_id,
+                   job.het_job_offset};
+}
 
-  job_info_msg_t* reply = nullptr;
-  if (slurm_load_job(&reply, job, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
-    throw_slurm_error("the job");
-  const Owned<job_info_msg_t> jobs(reply, slurm_free_job_info_msg);
-  // The reply holds a whole array, or all components, when this job heads them.
+}  // namespace
+
+std::vector<StepFacts> ask_about_step(std::uint32_t job, std::uint32_t step, bool all_components) {
+  Owned<job_info_msg_t> jobs = load_jobs(job);
+  const std::uint32_t leader = all_components ? job_in(*jobs, job).het_job_id : 0;
+  if (leader != 0 && leader != job) jobs = load_jobs(leader);
+  std::vector<StepFacts> parts;
   for (std::uint32_t i = 0; i < jobs->record_count; ++i) {
-    const job_info_t& info = jobs->job_array[i];
-    if (info.job_id != job) continue;
-    return {text_of(layout->node_list), text_of(info.nodes),     text_of(info.name),
-            text_of(info.account),      text_of(info.partition), text_of(info.alloc_node),
-            text_of(info.work_dir),     info.restart_cnt};
+    const job_info_t& one = jobs->job_array[i];
+    if (leader == 0 && one.job_id != job) continue;
+    if (auto facts = facts_of(one, step)) parts.push_back(std::move(*facts));
   }
-  throw std::runtime_error("Slurm does not know job " + std::to_string(job));
+  if (parts.empty()) throw_slurm_error("the step's nodes");
+  return parts;
+}
+
+std::string ask_for_work_dir(std::uint32_t job) {
+  return text_of(job_in(*load_jobs(job), job).work_dir);
+}
+
+double step_age_seconds(std::uint32_t job, std::uint32_t step) {
+  job_step_info_response_msg_t* reply = nullptr;
+  if (slurm_get_job_steps(0, job, step, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS)
+    throw_slurm_error("the step's age");
+  const Owned<job_step_info_response_msg_t> steps(reply, slurm_free_job_step_info_response_msg);
+  time_t age = 0;
+  for (std::uint32_t i = 0; i < steps->job_step_count; ++i) {
+    const job_step_info_t& one = steps->job_steps[i];
+    if (one.step_id.job_id == job) age = std::max(age, one.run_time);
+  }
+  return static_cast<double>(age);
 }
 
 double credential_lifetime_seconds() {

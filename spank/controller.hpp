@@ -3,11 +3,15 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace fabric_diag {
 
+// The part of a step that lies in one job.
 struct StepFacts {
+  std::uint32_t job = 0;
   std::string nodes;
+  std::uint32_t tasks = 0;
   std::string job_nodes;
   std::string job_name;
   std::string account;
@@ -15,11 +19,19 @@ struct StepFacts {
   std::string submit_host;
   std::string work_dir;
   int restarts = 0;
+  std::uint64_t node_megabytes = 0;  // the job's memory on an average node; 0 for no limit
+  std::uint32_t het_job = 0;         // the heterogeneous job that this job is a component of
+  std::uint32_t het_group = 0;
 };
 
-StepFacts ask_about_step(std::uint32_t job, std::uint32_t step);
+// With `all_components`, also the step's parts in the other components of the job.
+std::vector<StepFacts> ask_about_step(std::uint32_t job, std::uint32_t step, bool all_components);
+
+std::string ask_for_work_dir(std::uint32_t job);
 
 // How long after its creation a step can still be launched.
 double credential_lifetime_seconds();
+// By the controller's clock, which is the one that dates the credential.
+double step_age_seconds(std::uint32_t job, std::uint32_t step);
 
 }  // namespace fabric_diag

@@ -39,8 +39,13 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
   });
 }
 
+int slurm_spank_init_post_opt(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {
+  return spank_context() == S_CTX_LOCAL ? guarded(fabric_diag::end_component) : 0;
+}
+
 int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*arguments*/) {
-  return guarded([&] { fabric_diag::begin_step(spank); });
+  guarded([&] { fabric_diag::begin_step(spank); });
+  return guarded(fabric_diag::exit_if_signalled);
 }
 
 int slurm_spank_user_init(spank_t spank, int /*count*/, char** /*arguments*/) {

@@ -1,7 +1,10 @@
 // --fabric-diag, for srun, sbatch and salloc.
 
+#include <cstdlib>
 #include <exception>
+#include <utility>
 
+#include "model/handover.hpp"
 #include "spank/plugin.hpp"
 
 namespace fabric_diag {
@@ -9,9 +12,11 @@ namespace {
 
 std::optional<Option> current_option;
 bool said_off = false;
+bool inherited_is_next = false;
 
 // An inherited value comes first and the command line's last, so the last one counts.
 int take_option(int /*id*/, const char* text, int remote) {
+  if (std::exchange(inherited_is_next, false)) return 0;
   try {
     current_option = Option{text, parse_request(text)};
     said_off = current_option->request.mode == Mode::Off;
@@ -43,5 +48,7 @@ void register_option(spank_t spank) {
 const std::optional<Option>& given_option() { return current_option; }
 
 bool user_said_off() { return said_off; }
+
+void expect_inherited_option() { inherited_is_next = std::getenv(kJobOptionVariable) != nullptr; }
 
 }  // namespace fabric_diag

@@ -18,11 +18,28 @@ struct Option {
   Request request;
 };
 
+template <class Value>
+Value step_item(spank_t spank, spank_item_t item) {
+  Value value{};
+  spank_get_item(spank, item, &value);
+  return value;
+}
+
+// Only the program's name leaves Slurm. Its arguments may hold secrets.
+inline std::string program_of(spank_t spank) {
+  int count = 0;
+  char** arguments = nullptr;
+  spank_get_item(spank, S_JOB_ARGV, &count, &arguments);
+  return count > 0 ? arguments[0] : "";
+}
+
 // option.cpp
 void register_option(spank_t spank);
 // Empty when the option was not given or inherited, or is `off`.
 const std::optional<Option>& given_option();
 bool user_said_off();
+// Slurm reads the inherited value again before each component's own options.
+void expect_inherited_option();
 
 // command.cpp: `fabric-diag SUBCOMMAND`, with the plugstack line's config=FILE.
 void read_plugin_arguments(int count, char** arguments);
@@ -32,7 +49,9 @@ bool site_may_have_defaults();
 
 // srun.cpp: as the user, where srun runs.
 void remember_environment();
+void end_component();  // after the options of each part of a heterogeneous step
 void begin_step(spank_t spank);
+void exit_if_signalled();  // by a signal that came during begin_step
 void end_step();
 
 // stepd.cpp: on each node.

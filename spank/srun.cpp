@@ -1,20 +1,18 @@
 // In srun: starts `fabric-diag watch-step`, and holds the application until it answers.
 
-#include <poll.h>
 #include <slurm/slurm.h>
 #include <sys/resource.h>
 
 #include <array>
 #include <climits>
-#include <csignal>
 #include <cstdlib>
-#include <memory>
+#include <list>
 #include <stdexcept>
 
 #include "model/handover.hpp"
 #include "spank/controller.hpp"
 #include "spank/plugin.hpp"
-#include "support/child.hpp"
+#include "spank/watcher.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -24,33 +22,24 @@ constexpr int kStrictExitCode = 2;
 constexpr double kRecordingSeconds = 10;
 constexpr double kGraceSeconds = 1;
 constexpr double kPolicySeconds = 5;
+// Slurm lets no credential last under 5 s, so this much needs no question to the controller.
+constexpr double kNegligibleSeconds = 1;
+constexpr const char* kTooLate = "the fabric-diag command did not finish in time";
 
 // By the time of the hook srun has added its own settings, which a child would read as options.
 Variables users_environment;
 // srun has also raised this limit for itself, and the probe's srun would pass that on.
 rlimit users_open_files{};
-std::unique_ptr<Child> watcher;
-Descriptor watchers_input;
+double srun_started = 0;
+int components = 0;
+// Only for a step of several components. A relative one is relative to the job.
+std::string components_dir;
+std::list<Watcher> watchers;  // one for each job that the step lies in
 double merging_seconds = 0;
 
 std::string real_path(const char* path) {
   std::array<char, PATH_MAX> real{};
   return ::realpath(path, real.data()) == nullptr ? "" : real.data();
-}
-
-template <class Value>
-Value step_item(spank_t spank, spank_item_t item) {
-  Value value{};
-  spank_get_item(spank, item, &value);
-  return value;
-}
-
-// Only the program's name leaves srun. Its arguments may hold secrets.
-std::string program_of(spank_t spank) {
-  int count = 0;
-  char** arguments = nullptr;
-  spank_get_item(spank, S_JOB_ARGV, &count, &arguments);
-  return count > 0 ? arguments[0] : "";
 }
 
 // A relative dir= typed on this command is relative to here; an inherited one, to the job.
@@ -60,17 +49,19 @@ std::string report_dir(const Option& option) {
   return dir.empty() || dir[0] == '/' || inherited ? dir : real_path(".") + "/" + dir;
 }
 
-Command watch_command(spank_t spank, const Option& option, double budget_seconds) {
-  const auto job = step_item<std::uint32_t>(spank, S_JOB_ID);
-  const auto step = step_item<std::uint32_t>(spank, S_JOB_STEPID);
-  const StepFacts facts = ask_about_step(job, step);
+Command watch_command(spank_t spank, const Option& option, const StepFacts& facts,
+                      double budget_seconds) {
   const Variables live = current_environment();
   const std::pair<const char*, std::string> values[] = {
       {"option", option.text},
-      {"dir", report_dir(option)},
+      {"dir", components > 1 ? components_dir : report_dir(option)},
       {"budget", std::to_string(budget_seconds)},
       {"srun", real_path("/proc/self/exe")},
-      {"job", std::to_string(job)},
+      {"job", std::to_string(facts.job)},
+      {"het-job", facts.het_job == 0 ? "" : std::to_string(facts.het_job)},
+      {"het-group", facts.het_job == 0 ? "" : std::to_string(facts.het_group)},
+      {"components", std::to_string(components)},
+      {"node-megabytes", std::to_string(std::min<std::uint64_t>(facts.node_megabytes, INT_MAX))},
       {"restarts", std::to_string(facts.restarts)},
       {"job-name", facts.job_name},
       {"user", value_of(live, "SLURM_JOB_USER")},
@@ -80,9 +71,9 @@ Command watch_command(spank_t spank, const Option& option, double budget_seconds
       {"submit-host", facts.submit_host},
       {"work-dir", facts.work_dir},
       {"job-nodes", facts.job_nodes},
-      {"step", std::to_string(step)},
+      {"step", std::to_string(step_item<std::uint32_t>(spank, S_JOB_STEPID))},
       {"nodes", facts.nodes},
-      {"tasks", std::to_string(step_item<std::uint32_t>(spank, S_JOB_TOTAL_TASK_COUNT))},
+      {"tasks", std::to_string(facts.tasks)},
       {"open-files", std::to_string(std::min<rlim_t>(users_open_files.rlim_cur, INT_MAX))},
       {"program", program_of(spank)},
       {"mpi", value_of(live, "SLURM_MPI_TYPE")}};
@@ -93,22 +84,8 @@ Command watch_command(spank_t spank, const Option& option, double budget_seconds
   return command;
 }
 
-std::string await_answer(const Descriptor& answers, Deadline deadline) {
-  std::string answer;
-  for (pollfd watched{answers.get(), POLLIN, 0}; !deadline.passed();) {
-    if (::poll(&watched, 1, deadline.poll_milliseconds()) <= 0) continue;
-    std::array<char, PATH_MAX> block{};
-    const ssize_t count = ::read(answers.get(), block.data(), block.size());
-    if (count <= 0) throw std::runtime_error("the fabric-diag command ended unexpectedly");
-    answer.append(block.data(), static_cast<std::size_t>(count));
-    if (answer.back() == '\0') return answer;
-  }
-  throw std::runtime_error("the fabric-diag command did not finish in time");
-}
-
 // The plugin reads no YAML, so it asks the command, but only at a site that has defaults.
 std::optional<Option> site_default(spank_t spank) {
-  if (user_said_off() || !site_may_have_defaults()) return std::nullopt;
   // In the live environment srun has replaced the job's node count with the step's.
   const bool in_allocation = value_of(users_environment, "SLURM_JOB_ID") ==
                              std::to_string(step_item<std::uint32_t>(spank, S_JOB_ID));
@@ -119,13 +96,10 @@ std::optional<Option> site_default(spank_t spank) {
       command.arguments.end(),
       {"--nodes", nodes, "--partition", value_of(current_environment(), "SLURM_JOB_PARTITION")});
   try {
-    Pipe answers;
-    const Child asked(command, ChildSetup{-1, answers.write_end.get()});
-    answers.write_end.close();
-    std::string text = await_answer(answers.read_end, Deadline::in(kPolicySeconds));
-    text.pop_back();
-    const Request request = parse_request(text);
-    if (request.mode != Mode::Off) return Option{text, request};
+    const auto text = Watcher(command, -1).await_answer(Deadline::in(kPolicySeconds));
+    if (!text) throw std::runtime_error(kTooLate);
+    const Request request = parse_request(*text);
+    if (request.mode != Mode::Off) return Option{*text, request};
   } catch (const std::exception& error) {
     // This user asked for nothing, and is not told of the site's mistake. `doctor` shows it.
     slurm_debug("fabric-diag: no site default: %s", error.what());
@@ -133,49 +107,97 @@ std::optional<Option> site_default(spank_t spank) {
   return std::nullopt;
 }
 
+// Slurm refuses to launch a step whose credential has expired. A SrunProlog, --bcast or the wait
+// for another component may have used some of it already, and the launch itself needs the rest.
+double spare_credential_seconds(std::uint32_t job, std::uint32_t step) {
+  double age = monotonic_seconds() - srun_started;
+  if (age > kNegligibleSeconds) age = step_age_seconds(job, step);
+  return std::max(0.0, credential_lifetime_seconds() - age) / 2;
+}
+
+// Returns their answers.
+std::vector<std::string> start_watchers(spank_t spank, const Option& option) {
+  const auto step = step_item<std::uint32_t>(spank, S_JOB_STEPID);
+  const std::vector<StepFacts> parts =
+      ask_about_step(step_item<std::uint32_t>(spank, S_JOB_ID), step, components > 1);
+  const auto spare_seconds = [&] { return spare_credential_seconds(parts.front().job, step); };
+  const bool launches = option.request.mode == Mode::Probe || option.request.strict;
+  const double budget_seconds =
+      std::min(option.request.budget_seconds, launches ? spare_seconds() : kRecordingSeconds);
+  Deadline deadline = Deadline::in(budget_seconds + std::min(kGraceSeconds, 0.9 * budget_seconds));
+
+  std::list<Watcher> started;
+  for (const StepFacts& part : parts) {
+    started.emplace_back(watch_command(spank, option, part, budget_seconds), STDERR_FILENO);
+  }
+  std::vector<std::string> answers;
+  for (Watcher& watcher : started) {
+    if (!launches && !watcher.await_answer(deadline.or_in(kNegligibleSeconds))) {
+      deadline = deadline.or_in(spare_seconds());
+    }
+    const auto answer = watcher.await_answer(deadline);
+    if (!answer) throw std::runtime_error(kTooLate);
+    answers.push_back(*answer);
+  }
+  watchers = std::move(started);
+  return answers;
+}
+
+bool may_be_wanted() {
+  return users_environment.count(kOwnStepVariable) == 0 &&
+         (given_option() || (!user_said_off() && site_may_have_defaults()));
+}
+
 }  // namespace
 
 void remember_environment() {
+  srun_started = monotonic_seconds();
   users_environment = current_environment();
   ::getrlimit(RLIMIT_NOFILE, &users_open_files);
 }
 
-void begin_step(spank_t spank) {
-  if (users_environment.count(kOwnStepVariable) != 0 ||
-      step_item<std::uint32_t>(spank, S_JOB_STEPID) > SLURM_MAX_NORMAL_STEP_ID) {
-    return;
+// begin_step is called for just one component, when the others' environments are already fixed.
+void end_component() {
+  expect_inherited_option();
+  if (++components == 1) return;
+  ::unsetenv(kReportsVariable);
+  if (!may_be_wanted()) return;
+  components_dir = given_option() ? report_dir(*given_option()) : "";
+  if (components_dir[0] != '/') {
+    // A job that srun is about to make has no id yet, but its tasks start in its directory.
+    const std::string job = value_of(users_environment, "SLURM_JOB_ID");
+    components_dir.insert(0, (job.empty() ? "." : ask_for_work_dir(std::stoul(job))) + "/");
   }
+  ::setenv(kReportsVariable, components_dir.c_str(), 1);
+}
+
+void begin_step(spank_t spank) {
+  if (step_item<std::uint32_t>(spank, S_JOB_STEPID) > SLURM_MAX_NORMAL_STEP_ID) return;
+  if (!may_be_wanted()) return;
+  const EndingSignals signals;
   const std::optional<Option> option = given_option() ? given_option() : site_default(spank);
   if (!option) return;
-  double budget_seconds = std::min(option->request.budget_seconds, kRecordingSeconds);
-  if (option->request.mode == Mode::Probe || option->request.strict) {
-    // The step's credential is ageing meanwhile, and a site Prolog spends from it too.
-    budget_seconds = std::min(option->request.budget_seconds, credential_lifetime_seconds() / 2);
-  }
-  const Deadline deadline = Deadline::in(budget_seconds + kGraceSeconds);
   merging_seconds = kRecordingSeconds + 0.005 * step_item<std::uint32_t>(spank, S_JOB_NNODES);
+  for (const std::string& answer : start_watchers(spank, *option)) {
+    if (answer[0] == kAnswerRecord && components <= 1) {
+      ::setenv(kStepFolderVariable, answer.c_str() + 1, 1);
+    }
+    // Slurm ignores an optional plugin's error. When srun exits, its shepherd ends the step.
+    if (answer[0] == kAnswerRefuse) std::exit(kStrictExitCode);
+  }
+}
 
-  Pipe input;
-  Pipe answers;
-  ChildSetup setup{input.read_end.get(), answers.write_end.get(), STDERR_FILENO};
-  setup.own_group = false;  // so that Ctrl-C reaches it
-  auto started = std::make_unique<Child>(watch_command(spank, *option, budget_seconds), setup);
-  answers.write_end.close();
-  const std::string answer = await_answer(answers.read_end, deadline);
-
-  watcher = std::move(started);
-  watchers_input = std::move(input.write_end);
-  if (answer[0] == kAnswerRecord) ::setenv(kStepFolderVariable, answer.c_str() + 1, 1);
-  // Slurm ignores an optional plugin's error. When srun exits, its shepherd process ends the step.
-  if (answer[0] == kAnswerRefuse) std::exit(kStrictExitCode);
+void exit_if_signalled() {
+  if (EndingSignals::received() != 0) std::exit(128 + EndingSignals::received());
 }
 
 void end_step() {
-  if (!watcher) return;
-  watchers_input.close();
-  const auto status = watcher->wait(Deadline::in(merging_seconds));
-  watcher.reset();
-  if (!status) throw std::runtime_error("the fabric-diag command did not finish in time");
+  std::list<Watcher> ending = std::move(watchers);
+  for (Watcher& watcher : ending) watcher.dismiss();
+  const Deadline deadline = Deadline::in(merging_seconds);
+  for (Watcher& watcher : ending) {
+    if (!watcher.ends_by(deadline)) throw std::runtime_error(kTooLate);
+  }
 }
 
 }  // namespace fabric_diag

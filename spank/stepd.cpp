@@ -7,6 +7,7 @@
 
 #include <array>
 #include <atomic>
+#include <climits>
 #include <thread>
 
 #include "model/handover.hpp"
@@ -36,10 +37,25 @@ bool job_has_variable(spank_t spank, const char* name) {
   return spank_getenv(spank, name, value.data(), value.size()) != ESPANK_ENV_NOEXIST;
 }
 
-bool is_batch_step(spank_t spank) {
-  std::uint32_t step = 0;
-  spank_get_item(spank, S_JOB_STEPID, &step);
-  return step == SLURM_BATCH_SCRIPT;
+bool is_watched(spank_t spank) {
+  return job_has_variable(spank, kStepFolderVariable) || job_has_variable(spank, kReportsVariable);
+}
+
+// Slurm promises this for task_init, and all that follows there depends on it.
+bool is_wholly_the_user(spank_t spank) {
+  std::array<uid_t, 3> ids{};
+  const auto user = step_item<uid_t>(spank, S_JOB_UID);
+  return ::getresuid(ids.data(), &ids[1], &ids[2]) == 0 && ids == std::array{user, user, user};
+}
+
+// srun's hook has seen only one component of a heterogeneous step, so the node names its own.
+std::vector<std::string> whereabouts_words(spank_t spank, const Variables& environment) {
+  if (environment.count(kReportsVariable) == 0) {
+    return {"--step-folder=" + value_of(environment, kStepFolderVariable)};
+  }
+  return {"--reports=" + environment.at(kReportsVariable), "--program=" + program_of(spank),
+          "--job=" + std::to_string(step_item<std::uint32_t>(spank, S_JOB_ID)),
+          "--step=" + std::to_string(step_item<std::uint32_t>(spank, S_JOB_STEPID))};
 }
 
 std::string binding_word(const TaskSlot& slot) {
@@ -75,9 +91,8 @@ std::string batch_option(const Variables& environment) {
 }  // namespace
 
 void prepare_node(spank_t spank) {
-  if (!job_has_variable(spank, kStepFolderVariable)) return;
-  std::uint32_t tasks = 0;
-  spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
+  if (!is_watched(spank)) return;
+  const auto tasks = step_item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
   void* const memory = ::mmap(nullptr, tasks * sizeof(TaskSlot), PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return;
@@ -86,15 +101,14 @@ void prepare_node(spank_t spank) {
 }
 
 void record_task(spank_t spank) {
-  const bool batch = is_batch_step(spank);
-  if (!batch && !job_has_variable(spank, kStepFolderVariable)) return;
-  char** job_environment = nullptr;
-  spank_get_item(spank, S_JOB_ENV, &job_environment);
-  Command command{command_words("record-node"), variables_from(job_environment)};
+  const bool batch = step_item<std::uint32_t>(spank, S_JOB_STEPID) == SLURM_BATCH_SCRIPT;
+  if ((!batch && !is_watched(spank)) || !is_wholly_the_user(spank)) return;
+  Command command{command_words("record-node"),
+                  variables_from(step_item<char**>(spank, S_JOB_ENV))};
   spank_unsetenv(spank, kStepFolderVariable);
+  spank_unsetenv(spank, kReportsVariable);
 
-  int task = 0;
-  spank_get_item(spank, S_TASK_ID, &task);
+  const auto task = step_item<int>(spank, S_TASK_ID);
   if (static_cast<std::uint32_t>(task) < slot_count) {
     TaskSlot& slot = slots[task];
     spank_get_item(spank, S_TASK_GLOBAL_ID, &slot.rank);
@@ -103,12 +117,16 @@ void record_task(spank_t spank) {
   }
   if (task != 0) return;
 
+  const auto megabytes = step_item<std::uint64_t>(spank, S_STEP_ALLOC_MEM);
+  if (megabytes < INT_MAX) command.arguments.push_back("--megabytes=" + std::to_string(megabytes));
   if (batch) {
     const std::string option = batch_option(command.environment);
     if (option.empty() || parse_request(option).mode == Mode::Off) return;
     command.arguments.push_back("--batch=" + option);
   } else {
-    command.arguments.push_back("--step-folder=" + command.environment[kStepFolderVariable]);
+    for (std::string& word : whereabouts_words(spank, command.environment)) {
+      command.arguments.push_back(std::move(word));
+    }
     append_bindings(command.arguments);
   }
   // It gets none of the application's streams. srun tells the user if a node has not reported.

@@ -22,7 +22,7 @@ struct WatchOptions {
   std::string dir;
   std::string nodes;
   std::string job_nodes;
-  std::string srun;
+  StepSetting setting;
   double budget_seconds = 0;
   int open_files = 0;
 };
@@ -66,7 +66,7 @@ int watch_step(const WatchOptions& options, const std::string& config_file) {
     StepInfo step = described_step(options, config_file);
     const Deadline allowed =
         budget.earlier_by(options.budget_seconds - step.request.budget_seconds);
-    StepWatch watch(std::move(step), options.srun, allowed);
+    StepWatch watch(std::move(step), options.setting, allowed);
     if (!watch.prepare()) {
       tell_user("fabric-diag: the application was not started, because of `strict`\n");
       answer_plugin(kAnswerRefuse);
@@ -92,7 +92,11 @@ void declare_watch_step(CommandLine& root) {
   command.option("--dir", options->dir, "");
   command.option("--budget", options->budget_seconds, "");
   command.option("--open-files", options->open_files, "");
-  command.required("--srun", options->srun, "");
+  command.required("--srun", options->setting.srun, "");
+  command.option("--het-job", options->setting.component.het_job, "");
+  command.option("--het-group", options->setting.component.group, "");
+  command.option("--components", options->setting.components, "");
+  command.option("--node-megabytes", options->setting.node_megabytes, "");
   command.required("--job", step.job.id, "");
   command.option("--restarts", step.job.restarts, "");
   command.option("--job-name", step.job.name, "");

@@ -69,9 +69,10 @@ std::string obstacle_to(const ProbePlan& plan) {
 
 std::vector<std::string> srun_words(const ProbePlan& plan, std::size_t tasks,
                                     const std::string& mpi_type, const Path& layout = {}) {
+  const std::string& het_job = plan.component.het_job;
   std::vector<std::string> words{
       plan.srun,
-      "--jobid=" + plan.job_id,
+      "--jobid=" + (het_job.empty() ? plan.job_id : het_job),
       "--overlap",
 
       "--job-name=fabric-diag",
@@ -83,6 +84,7 @@ std::vector<std::string> srun_words(const ProbePlan& plan, std::size_t tasks,
       "--cpu-bind=none",
       "--kill-on-bad-exit=0",
       "--wait=0"};
+  if (!het_job.empty()) words.push_back(fmt::format("--het-group={}", plan.component.group));
   // Newer releases refuse a node count beside an arbitrary layout.
   if (layout.empty()) words.push_back(fmt::format("--nodes={}", plan.nodes.size()));
   if (!mpi_type.empty()) words.push_back("--mpi=" + mpi_type);
@@ -141,6 +143,7 @@ std::string LaunchMethod::description() const {
 ProbePlan plan_probe(StepInfo& step, const PlanInputs& inputs) {
   ProbePlan plan;
   plan.job_id = step.job.id;
+  plan.component = inputs.component;
   plan.job_nodes = step.job.nodes;
   plan.nodes = inputs.nodes;
   // With one rank a node, the first node gets a second, for the same-node pair.

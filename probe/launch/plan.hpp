@@ -22,8 +22,15 @@ struct LaunchMethod {
   std::string description() const;
 };
 
+// srun reaches a component of a heterogeneous job only through the whole.
+struct JobComponent {
+  std::string het_job;  // "" for an ordinary job
+  int group = 0;
+};
+
 struct ProbePlan {
   std::string job_id;
+  JobComponent component;
   std::vector<std::string> job_nodes;
   std::vector<std::string> nodes;
   int tasks = 0;                    // dealt to the nodes in turn
@@ -46,6 +53,7 @@ struct PlanInputs {
   std::vector<std::string> nodes;
   int tasks = 0;  // 0: from the request's ranks per node
   Path spare_folder;
+  JobComponent component = {};
 };
 
 // Also records in `step` the commands, and what Slurm offers if that had to be asked.

@@ -82,7 +82,9 @@ std::vector<std::string> offered_mpi_types(const std::string& srun, const Variab
 
 Variables environment_for_own_step(Variables environment) {
   for (auto entry = environment.begin(); entry != environment.end();) {
-    entry = name_matches_any(entry->first, kStepShaping) ? environment.erase(entry) : ++entry;
+    // In a heterogeneous job srun also reads NAME_HET_GROUP_0.
+    const std::string name = entry->first.substr(0, entry->first.find("_HET_GROUP_"));
+    entry = name_matches_any(name, kStepShaping) ? environment.erase(entry) : ++entry;
   }
   environment[kOwnStepVariable] = "1";
   return environment;

@@ -23,8 +23,10 @@ namespace {
 
 // Longer than a probe can take within a step's credential.
 constexpr double kAbandonedProbeSeconds = 120;
-// After the first node has reported, the others get this long before a partial report is made.
+// The nodes get this long before a partial report is made. It is Slurm's patience with a launch.
 constexpr double kStragglerSeconds = 20;
+constexpr int kRankMegabytes = 48;
+constexpr int kCompilerMegabytes = 400;
 
 // The step only starts mpirun's daemons. The application, its settings and the user's environment
 // are those of mpirun, which is srun's parent.
@@ -61,6 +63,17 @@ std::string located_program(const StepInfo& step, const Variables& environment) 
   return step.program;
 }
 
+// Slurm may end a whole job that exceeds its memory, whichever step was to blame.
+std::string lack_of_memory(const ProbePlan& plan, int node_megabytes) {
+  const bool compiles = !plan.prebuilt && !path_exists(plan.build.binary);
+  const int nodes = static_cast<int>(plan.nodes.size());
+  const int ranks = (plan.tasks + nodes - 1) / nodes;
+  const int needed =
+      std::max(kToolMegabytes + ranks * kRankMegabytes, compiles ? kCompilerMegabytes : 0);
+  if (node_megabytes == 0 || node_megabytes >= needed) return "";
+  return fmt::format("it needs {} MB on a node, and the job has {} MB", needed, node_megabytes);
+}
+
 bool says_more(const Diagnosis& now, const Diagnosis& before) {
   return now.verdict != before.verdict ||
          std::any_of(now.findings.begin(), now.findings.end(), [&](const Finding& finding) {
@@ -85,16 +98,20 @@ void note_probe_in_batch_report(const JobFolder& folder, const std::string& prob
   publish(folder, judge(folder.load_evidence(batch.id)));
 }
 
-StepWatch::StepWatch(StepInfo step, std::string srun, Deadline budget)
+StepWatch::StepWatch(StepInfo step, const StepSetting& setting, Deadline budget)
     : step_(std::move(step)),
       budget_(budget),
       folder_(JobFolder::create(reports_parent(step_), step_.job)),
       environment_(current_environment()),
+      node_megabytes_(setting.node_megabytes),
       expected_nodes_(step_.nodes) {
   if (is_launcher_daemon(step_.program)) look_through_mpirun(step_, environment_);
   if (!step_.program.empty()) step_.program = located_program(step_, environment_);
-  plan_ =
-      plan_probe(step_, {environment_, std::move(srun), step_.nodes, 0, folder_.private_folder()});
+  plan_ = plan_probe(step_, {environment_, setting.srun, step_.nodes, 0, folder_.private_folder(),
+                             setting.component});
+  if (plan_.obstacle.empty()) plan_.obstacle = lack_of_memory(plan_, node_megabytes_);
+  // srun has shown one component's program. That names the MPI of all, but not what they run.
+  if (setting.components > 1) step_.program.clear();
   if (step_.request.mode == Mode::Probe) {
     step_.probe_key = digest(fmt::format("{} {} {}", fold_hosts(plan_.nodes), plan_.tasks,
                                          plan_.methods.front().description()) +
@@ -105,24 +122,28 @@ StepWatch::StepWatch(StepInfo step, std::string srun, Deadline budget)
 
 void StepWatch::once_per_job(const std::string& key, const std::function<ProbeRun(Deadline)>& run) {
   const Path record = folder_.shared_file(Shared::Probe, key);
-  if (folder_.claim_shared(Shared::Probe, key, kAbandonedProbeSeconds)) {
-    // Judging and writing the report come out of the budget as well.
-    const double reporting_seconds =
-        std::min(0.3 + 0.003 * plan_.tasks, budget_.seconds_left() / 4);
-    ProbeRun result = run(budget_.earlier_by(reporting_seconds));
-    result.step = step_.id;
-    if (!interrupted()) return save(record, result);
-    // The next step should probe again, so this one keeps its part under a name of its own.
-    folder_.release_shared(Shared::Probe, key);
-    if (key != step_.probe_key) return;
-    step_.probe_key = "step-" + step_.id;
-    folder_.save_step(step_);
-    return save(folder_.shared_file(Shared::Probe, step_.probe_key), result);
-  }
-  // A concurrent step is probing. Starting this one's application would spoil the timings.
-  while (!path_exists(record) && !budget_.passed() && !interrupted()) {
+  // A concurrent step may be probing. Starting this one's application would spoil the timings.
+  while (!folder_.claim_shared(Shared::Probe, key, kAbandonedProbeSeconds)) {
+    if (path_exists(record) || budget_.passed() || interrupted()) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
+  // Judging and writing the report come out of the budget as well.
+  const double reporting_seconds = std::min(0.3 + 0.003 * plan_.tasks, budget_.seconds_left() / 4);
+  ProbeRun result;
+  try {
+    result = run(budget_.earlier_by(reporting_seconds));
+    result.step = step_.id;
+    if (!interrupted()) return save(record, result);
+  } catch (const std::exception&) {
+    folder_.release_shared(Shared::Probe, key);
+    throw;
+  }
+  // The next step should probe again, so this one keeps its part under a name of its own.
+  folder_.release_shared(Shared::Probe, key);
+  if (key != step_.probe_key) return;
+  step_.probe_key = "step-" + step_.id;
+  folder_.save_step(step_);
+  save(folder_.shared_file(Shared::Probe, step_.probe_key), result);
 }
 
 void StepWatch::probe() {
@@ -180,7 +201,7 @@ void StepWatch::follow(const std::function<bool(double)>& step_ends) {
     SnapshotRequest request;
     // As the daemons get it: mpirun turns options such as --map-by into variables.
     request.environment = current_environment();
-    record_node(folder_, step_, request);
+    record_node(folder_, step_, request, node_megabytes_);
     ++expected;
   }
 
@@ -194,12 +215,13 @@ void StepWatch::follow(const std::function<bool(double)>& step_ends) {
     }
   };
   const auto all_are_in = [&] { return folder_.unmerged_snapshots(step_.id) >= expected; };
-  const Deadline never = Deadline::in(1e9);
-  wait_until([&] { return folder_.unmerged_snapshots(step_.id) > 0; }, never);
+  // If none comes at all, the folder is likely not shared, and the user should hear of it.
+  wait_until([&] { return folder_.unmerged_snapshots(step_.id) > 0; },
+             Deadline::in(kStragglerSeconds));
   wait_until(all_are_in, Deadline::in(kStragglerSeconds));
   if (!ended && !all_are_in()) {
     report();
-    wait_until(all_are_in, never);
+    wait_until(all_are_in, Deadline::in(1e9));
   }
   folder_.merge_snapshots(step_.id);
   const std::vector<NodeSnapshot> nodes = folder_.load_snapshots(step_.id);

@@ -15,10 +15,18 @@ Path reports_parent(const StepInfo& step);
 // Rewrites the batch step's report to say that a probe has run.
 void note_probe_in_batch_report(const JobFolder& folder, const std::string& probed_step);
 
+// What the plugin knows of a step that is no part of its evidence.
+struct StepSetting {
+  std::string srun;
+  JobComponent component;
+  int components = 1;      // that the step has
+  int node_megabytes = 0;  // the job's memory on a node; 0 for no limit
+};
+
 class StepWatch {
  public:
   // Makes the folders and records the step. Throws if it cannot.
-  StepWatch(StepInfo step, std::string srun, Deadline budget);
+  StepWatch(StepInfo step, const StepSetting& setting, Deadline budget);
 
   // Probes if asked to. False if `strict` forbids the application to start.
   bool prepare();
@@ -40,6 +48,7 @@ class StepWatch {
   JobFolder folder_;
   Variables environment_;
   ProbePlan plan_;
+  int node_megabytes_;
   std::vector<std::string> expected_nodes_;  // those on which this step has tasks
   std::optional<Diagnosis> announced_;
 };

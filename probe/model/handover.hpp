@@ -7,6 +7,9 @@ namespace fabric_diag {
 // prefix makes srun pass it on even under --export=NONE.
 inline constexpr const char* kStepFolderVariable = "SLURM_FABRIC_DIAG_STEP";
 
+// Takes its place in a heterogeneous step, and names only the folder that holds the jobs' folders.
+inline constexpr const char* kReportsVariable = "SLURM_FABRIC_DIAG_REPORTS";
+
 // Set for the probe's own srun, in which the plugin does nothing.
 inline constexpr const char* kOwnStepVariable = "SLURM_FABRIC_DIAG_OWN_STEP";
 

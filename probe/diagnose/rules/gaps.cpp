@@ -125,10 +125,9 @@ std::vector<std::string> nodes_without_snapshot(const Evidence& evidence) {
 Findings note_missing_snapshots(const Case& job) {
   const Lines missing = nodes_without_snapshot(job.evidence);
   if (missing.empty()) return {};
-  Finding note =
-      gap_note(FindingId::SnapshotMissing, "no snapshot came from " + host_text(missing),
-               {"nothing there was checked"},
-               "check that those nodes started the step, and can write the report folder");
+  Finding note = gap_note(FindingId::SnapshotMissing, "no snapshot came from " + host_text(missing),
+                          {"they did not start the step, or do not share the report folder"},
+                          "name a shared folder with dir=, or use `probe`, which needs none");
   note.nodes = missing;
   return {note};
 }

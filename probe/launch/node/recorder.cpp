@@ -4,19 +4,25 @@
 
 namespace fabric_diag {
 
-void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest request) {
+void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest request,
+                 int megabytes) {
   request.program = step.program;
   request.launcher = step.launcher;
   for (const auto& [name, value] : step.launcher_settings) request.environment[name] = value;
   // The tasks of other steps are daemons or a script, whose binding says nothing of the ranks'.
   if (step.kind != StepKind::Srun) request.tasks.clear();
-  const NodeSnapshot node = take_snapshot(request);
+  NodeSnapshot node = take_snapshot(request);
+  // Slurm fails a step in which any process ran out of memory.
+  const bool tools_fit = megabytes == 0 || megabytes >= kToolMegabytes;
+  if (!tools_fit) {
+    node.problems.push_back("tools: not run in a step of " + std::to_string(megabytes) + " MB");
+  }
   folder.save_snapshot(step.id, node);
 
   if (folder.claim_shared(Shared::Topology, node.kind)) {
     save(folder.shared_file(Shared::Topology, node.kind), collect_topology(node, request.root));
   }
-  if (folder.claim_shared(Shared::Profile, node.profile)) {
+  if (tools_fit && folder.claim_shared(Shared::Profile, node.profile)) {
     save(folder.shared_file(Shared::Profile, node.profile),
          collect_profile(node, request.environment, Deadline::in(kToolSeconds)));
   }
