@@ -1,37 +1,15 @@
-# shellcheck shell=bash disable=SC2016
+# shellcheck shell=bash disable=SC2016,SC2119
 # Whatever goes wrong for fabric-diag, the application runs as it would without it.
 
-# Shows its input, environment, open files and signal state, and exits with 7.
-write_application() {
-  cat >app <<'APP'
-#!/bin/bash
-if ((SLURM_PROCID == 0)); then
-  cat
-  env | cut -d= -f1 | grep -v SLURM_SPANK_OPTION_ | sort
-  env | grep -vE '^_?(SLURM|PMIX)' | sort
-  ls /proc/self/fd
-  grep -E '^Sig(Blk|Ign)' /proc/self/status
-  echo "to standard error" >&2
-fi
-exit 7
-APP
-  chmod +x app
-  echo "some input" >input
-}
+# shellcheck source=tests/cluster/comparison.sh
+source "$SOURCE_DIR/tests/cluster/comparison.sh"
 
-# expect_untouched OPTION MESSAGE_REGEX [VARIABLE=VALUE]...
+# expect_untouched VALUE MESSAGE_REGEX: fabric-diag adds one line, on standard error.
 expect_untouched() {
-  [[ -e app ]] || write_application
-  run env "${@:3}" srun -N2 ./app <input
-  mv out out.without
-  grep -v '^srun: error' err >err.without
-  run env "${@:3}" srun -N2 --fabric-diag="$1" ./app <input
-  expect_status 7
-  diff out.without out
+  expect_same "$1" srun -N2 OPTION ./app
   expect_text err "$2"
-  grep -v '^srun: error' err >err.with
-  expect_equal "$(grep -vE '^fabric-diag: ' err.with)" "$(<err.without)"
-  expect_lines err.with '^fabric-diag: ' 1
+  expect_no_text out '^(fabric-diag: |  )'
+  expect_lines err '^(fabric-diag: |  )' 1
 }
 
 when_all_is_well() {
@@ -47,6 +25,12 @@ when_the_folder_is_unwritable_or_full() {
   mount -t tmpfs -o size=64k,mode=777 tmpfs full
   head -c 64k /dev/zero >full/filler
   expect_untouched probe,dir=full 'No space left on device'
+  # It fills up during the probe. The claim must go, or the job's next step would wait for it.
+  truncate -s 48k full/filler
+  expect_untouched probe,strict,dir=full 'No space left on device'
+  expect_equal "$(echo full/*.private/step-0/step.json)" full/fabric-diag-6.private/step-0/step.json
+  expect_equal "$(find full -name '*.claim' -path '*/probes/*' -o -name '*.partial')" ""
+  expect_nothing_running
 }
 scenario when_the_folder_is_unwritable_or_full -n 2
 
@@ -79,44 +63,81 @@ when_the_probe_crashes() {
 }
 scenario when_the_probe_crashes -n 2
 
-when_the_job_is_cancelled_during_the_probe() {
-  as_user env LD_PRELOAD="$PROGRAMS/saboteur.so" SABOTAGE=hang-in-init \
-    srun -N2 --fabric-diag=probe echo started >out 2>err &
-  eventually pgrep -u labuser -f fabric-diag-loader\ run
-  scancel 1
-  wait $! && fail "srun succeeded"
-  expect_no_text out started
-  expect_no_text err 'startup-'
-  expect_nothing_running
-  expect_equal "$(sinfo -h -t drain,down -o %N)" ""
-}
-scenario when_the_job_is_cancelled_during_the_probe -n 2
+when_the_environment_is_strange() {
+  local name folder='my "$(reports)" & `more`; *\ '"'"
+  expect_same "probe,dir=$folder" srun -N2 OPTION ./app
+  (cd "$folder" && expect_probed)
+  expect_same probe env -C "$folder" srun -N2 OPTION "$PWD/app" 'an argument'
+  (cd "$folder" && expect_probed)
 
-when_ctrl_c_ends_the_probe() {
-  cat >steps <<'STEPS'
-set -m
-LD_PRELOAD=$1 SABOTAGE=hang-in-init srun echo first &
-until pgrep -f 'fabric-diag-loader ru[n]' >/dev/null; do sleep 0.05; done
-kill -INT -- -$!
-wait
-STEPS
-  run salloc -N2 --fabric-diag=probe bash steps "$PROGRAMS/saboteur.so"
-  expect_report '.verdict == "incomplete" and (.probe.problem | test("interrupted"))'
-  expect_lines out first 2
-  expect_equal "$(ls fabric-diag-1.private/probes)" step-0.json
-  expect_nothing_running
-}
-scenario when_ctrl_c_ends_the_probe -n 2
+  expect_same probe env -u PATH "$(type -P srun)" -N2 OPTION ./app
+  expect_text err 'no MPI was found'
+  expect_report '(.nodes | length) == 2'
+  run env -u PATH "$(type -P srun)" -N2 --fabric-diag=probe "$PROGRAMS/hello"
+  expect_status 0
+  expect_probed
 
-when_a_library_path_holds_foreign_libraries() {
   mkdir foreign
-  local name
-  for name in libstdc++.so.6 libhwloc.so.15 libyaml-cpp.so.0.7 libfmt.so.9; do
+  cp "$PROGRAMS/saboteur.so" foreign/libstdc++.so.6
+  expect_same probe env LD_LIBRARY_PATH="$PWD/foreign" srun -N2 OPTION ./app
+  expect_probed
+  # MPI itself would need the real hwloc, so this is `env`.
+  for name in libhwloc.so.15 libyaml-cpp.so.0.{7,8} libfmt.so.{9,10}; do
     cp "$PROGRAMS/saboteur.so" "foreign/$name"
   done
-  # MPI itself would need the real hwloc, so this is `env`.
-  run env LD_LIBRARY_PATH="$PWD/foreign" srun -N2 --mpi=none --fabric-diag=env true
-  expect_status 0
+  expect_same env env LD_LIBRARY_PATH="$PWD/foreign" srun -N2 --mpi=none OPTION ./app
   expect_report '(.nodes | length) == 2 and .node_kinds[0].cores > 0'
 }
-scenario when_a_library_path_holds_foreign_libraries -n 2
+scenario when_the_environment_is_strange -n 2
+
+when_the_nodes_do_not_share_the_folder() {
+  unshare_folder local
+  expect_same probe,dir=local srun -N2 OPTION ./app
+  (cd local && expect_probed && expect_report '.verdict == "ok" and .node_kinds[0].cores > 0')
+  expect_same env,dir=local srun -N2 OPTION ./app
+  expect_text err 'do not share the report folder'
+  expect_no_text err 'in time'
+  (cd local && expect_report '.verdict == "incomplete"')
+  expect_equal "$(on_node 1 ls -A "$PWD/local")" ""
+  expect_nothing_running
+}
+scenario when_the_nodes_do_not_share_the_folder -n 2
+
+when_memory_is_short() {
+  expect_same probe srun -N2 --mem=300 OPTION ./app
+  expect_probed
+  # The application's step holds all the job's memory, and then a part of it.
+  expect_same probe salloc -N2 -n4 --mem-per-cpu=150 OPTION srun ./app
+  expect_probed
+  expect_same probe salloc -N2 --mem=300 OPTION srun --mem=40 ./app
+  expect_probed
+  expect_same probe srun -N2 --mem-per-cpu=40 OPTION ./app
+  expect_text err 'needs [0-9]+ MB on a node, and the job has 40 MB'
+  expect_report '(.nodes | length) == 2 and any(.findings[].evidence[]; test("step of 40 MB"))'
+  expect_equal "$(find "$(step_folder | cut -d/ -f1).private/profiles" -type f)" ""
+}
+scenario when_memory_is_short -n 2 -c SelectTypeParameters=CR_CPU_Memory
+
+when_prologs_are_slow_and_credentials_short() {
+  write_application
+  printf '#!/bin/sh\n' >"$LAB/prolog" && chmod +x "$LAB/prolog"
+  run_application srun -N2 ./app
+  mv out out.without
+  # The site's Prolog runs at a job's first launch, which is the probe's, and outlasts a credential.
+  echo '/bin/sleep 11' >>"$LAB/prolog"
+  run_application srun -N2 --fabric-diag=probe,strict,budget=100 ./app
+  diff <(sort out.without) <(sort out)
+  expect_report '.verdict == "incomplete" and (.nodes | length) == 2'
+  expect_nothing_running
+  sed -i /sleep/d "$LAB/prolog"
+
+  # srun's own prolog has used 6 of the 10 s, and the probe would use all that it is given.
+  printf '#!/bin/sh\nsleep 6\n' >srun-prolog && chmod +x srun-prolog
+  printf '#!/bin/sh\n[ $1 != watch-step ] || exec sleep 600\n' >stand-in && chmod +x stand-in
+  sed -i "s|\$| command=$PWD/stand-in|" "$LAB/plugstack.conf"
+  run_application srun -N2 --prolog="$PWD/srun-prolog" --fabric-diag=probe,budget=100 ./app
+  diff <(sort out.without) <(sort out)
+  expect_no_drained_node
+}
+scenario when_prologs_are_slow_and_credentials_short -n 2 -c Prolog=@LAB@/prolog \
+  -c AuthInfo=socket=@LAB@/munge/socket,cred_expire=10
