@@ -59,6 +59,8 @@
 #      quiet: true
   ## A larger budget= is cut to this.
 #  max_budget_seconds: 45
+  ## From the step with this id on, a job records only the steps that differ. This is the default.
+#  full_steps: 100
 
 #privacy:
   ## An example: regular expressions for more text to keep out of public reports.

@@ -35,7 +35,7 @@ std::string read_log(const Path& file) {
 BundleRequest read_bundle_request(const JobFolder& job, const BundleOptions& options,
                                   const Config& config) {
   BundleRequest request;
-  request.lead_step = step_id_in(options.folder);
+  if (!step_id_in(options.folder).empty()) request.lead_step = step_named_by(job, options.folder);
   if (!request.lead_step.empty() && !is_one_of(request.lead_step, job.steps())) {
     throw std::runtime_error(
         fmt::format("{} has no step {}", job.public_folder().string(), request.lead_step));

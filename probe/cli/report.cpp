@@ -17,13 +17,18 @@ struct ReportOptions {
 int render_again(const ReportOptions& options, const std::string& config_file) {
   if (options.json && options.html) throw std::runtime_error("choose either --json or --html");
   const JobFolder folder = JobFolder::open(options.folder);
-  Evidence evidence = folder.load_evidence(step_named_by(folder, options.folder));
+  const std::string step = step_named_by(folder, options.folder);
+  if (const std::string named = step_id_in(options.folder); !named.empty() && named != step) {
+    fmt::print(stderr, "fabric-diag: step {} was like step {}, so this is the report in {}\n",
+               named, step, folder.public_step(step).string());
+  }
+  Evidence evidence = folder.load_evidence(step);
   if (!config_file.empty()) evidence.step.config = load_checked_config(config_file);
-  const Report real = judge(std::move(evidence));
-  const Report shown = options.real_names ? real : publish(folder, real);
+  Report shown = judge(std::move(evidence));
+  if (!options.real_names) shown = publish(folder, std::move(shown));
   const auto render = options.json ? render_json : (options.html ? render_html : render_text);
   fmt::print("{}", render(shown));
-  return exit_code(real.diagnosis.verdict);
+  return exit_code(shown.diagnosis.verdict);
 }
 
 }  // namespace

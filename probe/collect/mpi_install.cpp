@@ -116,11 +116,10 @@ std::vector<LinkedLibrary> mpi_dependencies(const Path& library, const Variables
                                             const std::vector<std::string>& components) {
   std::vector<std::string> files;
   for (const char* place : {"openmpi", "openmpi/lib/openmpi3"}) {
-    if (components.empty()) break;
-    const Path folder = library.parent_path() / place;
-    for (const std::string& name : list_folder(folder)) {
-      if (ends_with(name, ".so") && name_matches_any(name, components))
-        files.push_back(folder / name);
+    // By name: every node does this, and the installation is often on a shared file system.
+    for (const std::string& name : components) {
+      const Path file = library.parent_path() / place / name;
+      if (path_exists(file)) files.push_back(file);
     }
   }
   return linked_libraries(library, environment, files);

@@ -25,8 +25,8 @@ MpiLibrary library_under(const Path& prefix);
 // although the library is not installed.
 MpiLibrary library_of_tool(const Path& tool);
 
-// The dependencies of the library, and of the components that Open MPI loads later
-// whose file names match these patterns.
+// The dependencies of the library, and of the components with these file names, which Open MPI
+// loads later.
 std::vector<LinkedLibrary> mpi_dependencies(const Path& library, const Variables& environment,
                                             const std::vector<std::string>& components);
 

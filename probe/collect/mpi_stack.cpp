@@ -85,7 +85,9 @@ Path own_compiler(const MpiStack& mpi, const Variables& environment) {
 void find_lower_layers(MpiStack& mpi, std::vector<LinkedLibrary> linked,
                        const Variables& environment) {
   if (mpi.family == MpiFamily::OpenMpi) {
-    linked = mpi_dependencies(mpi.library.path, environment, {"mca_pmix_*", "mca_pml_ucx.so"});
+    linked = mpi_dependencies(mpi.library.path, environment,
+                              {"mca_pmix_ext1x.so", "mca_pmix_ext2x.so", "mca_pmix_ext3x.so",
+                               "mca_pmix_pmix2x.so", "mca_pmix_pmix3x.so", "mca_pml_ucx.so"});
   } else if (mpi.source == MpiSource::Path) {
     linked = linked_libraries(mpi.library.path, environment);
   }

@@ -115,12 +115,13 @@ void Crew::take(const Message& message) {
 }
 
 void Crew::take_snapshot_of(int task, const std::string& body) {
-  NodeSnapshot& node = snapshots_.emplace_back(decode<NodeSnapshot>(body, "a node's snapshot"));
+  NodeSnapshot& node = add_snapshot(snapshots_, decode<NodeSnapshot>(body, "a node's snapshot"));
   trace_origin(node.limits.memlock_bytes, RLIMIT_MEMLOCK);
   trace_origin(node.limits.open_files, RLIMIT_NOFILE);
   slurm_step_ = value_of(node.environment, "SLURM_STEP_ID");
   const auto ask_once = [&](Shared kind, const std::string& key, const std::string& request) {
-    if (asked_for_.insert(folder_.shared_file(kind, key)).second &&
+    if (asked_for_.size() < kMostToolRecords &&
+        asked_for_.insert(folder_.shared_file(kind, key)).second &&
         !path_exists(folder_.shared_file(kind, key))) {
       session_.send(request);
       ++tools_pending_;

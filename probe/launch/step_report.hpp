@@ -2,21 +2,23 @@
 #pragma once
 
 #include "model/diagnosis.hpp"
-#include "store/job_folder.hpp"
+#include "store/later_steps.hpp"
 
 namespace fabric_diag {
 
 // With real names.
 Report judge(Evidence evidence);
 
-// With the job's aliases, which it extends.
-Report public_view(const JobFolder& folder, const Report& report);
-
 // Writes the step's public folder and the job's index. Returns the public view.
-Report publish(const JobFolder& folder, const Report& report);
+Report publish(const JobFolder& folder, Report report);
+
+// Adds it to later-steps.tsv, which the index then points at. True for the job's first.
+bool list_later_step(const JobFolder& folder, const LaterStep& step);
 
 // On standard error, with real names.
 void announce(const JobFolder& folder, const Report& report);
+// What that would print, if it were to point at this step's folder; "" when asked to be quiet.
+std::string announcement(const JobFolder& folder, const Report& report, const std::string& step);
 
 // The configuration, checked as far as it can be before it is used.
 Config load_checked_config(const std::string& named);

@@ -74,15 +74,6 @@ std::string lack_of_memory(const ProbePlan& plan, int node_megabytes) {
   return fmt::format("it needs {} MB on a node, and the job has {} MB", needed, node_megabytes);
 }
 
-bool says_more(const Diagnosis& now, const Diagnosis& before) {
-  return now.verdict != before.verdict ||
-         std::any_of(now.findings.begin(), now.findings.end(), [&](const Finding& finding) {
-           return finding.severity != Severity::Note &&
-                  std::none_of(before.findings.begin(), before.findings.end(),
-                               [&](const Finding& old) { return old.id == finding.id; });
-         });
-}
-
 }  // namespace
 
 Path reports_parent(const StepInfo& step) {
@@ -102,6 +93,7 @@ StepWatch::StepWatch(StepInfo step, const StepSetting& setting, Deadline budget)
     : step_(std::move(step)),
       budget_(budget),
       folder_(JobFolder::create(reports_parent(step_), step_.job)),
+      reporter_(folder_, step_.id),
       environment_(current_environment()),
       node_megabytes_(setting.node_megabytes),
       expected_nodes_(step_.nodes) {
@@ -173,28 +165,13 @@ bool StepWatch::prepare() {
     folder_.merge_snapshots(step_.id);
     has_snapshots = true;
   }
-  if (has_snapshots) report();
-  return !(step_.request.strict && announced_ && announced_->verdict == Verdict::Fault);
-}
-
-void StepWatch::report() {
-  const Report report = judge(folder_.load_evidence(step_.id));
-  publish(folder_, report);
-  if (!announced_ || says_more(report.diagnosis, *announced_)) announce(folder_, report);
-  announced_ = report.diagnosis;
-}
-
-bool StepWatch::tools_are_in(const std::vector<NodeSnapshot>& nodes) const {
-  std::set<Path> files;
-  for (const NodeSnapshot& node : nodes) {
-    files.insert({folder_.shared_file(Shared::Topology, node.kind),
-                  folder_.shared_file(Shared::Profile, node.profile)});
-  }
-  return std::all_of(files.begin(), files.end(), path_exists);
+  if (has_snapshots) reporter_.report();
+  if (!step_.request.strict || !reporter_.found_fault()) return true;
+  reporter_.finish_refused();
+  return false;
 }
 
 void StepWatch::follow(const std::function<bool(double)>& step_ends) {
-  std::size_t expected = expected_nodes_.size();
   // Open MPI starts no daemon on the node where mpirun runs, which is this one.
   const std::string here = value_of(environment_, "SLURMD_NODENAME");
   if (is_one_of(here, step_.nodes) && !is_one_of(here, expected_nodes_)) {
@@ -202,11 +179,10 @@ void StepWatch::follow(const std::function<bool(double)>& step_ends) {
     // As the daemons get it: mpirun turns options such as --map-by into variables.
     request.environment = current_environment();
     record_node(folder_, step_, request, node_megabytes_);
-    ++expected;
   }
 
-  // Each look lists a folder on a shared file system, so the looks grow rarer.
-  double pause = 0.01 + 1e-4 * static_cast<double>(expected);
+  // Each look goes to a shared file system, so the looks grow rarer.
+  double pause = 0.01 + 1e-4 * static_cast<double>(expected_nodes_.size());
   bool ended = false;
   const auto wait_until = [&](const std::function<bool()>& done, Deadline deadline) {
     while (!ended && !deadline.passed() && !done()) {
@@ -214,19 +190,21 @@ void StepWatch::follow(const std::function<bool(double)>& step_ends) {
       pause = std::min(pause * 1.15, 5.0);
     }
   };
-  const auto all_are_in = [&] { return folder_.unmerged_snapshots(step_.id) >= expected; };
+  std::vector<std::string> awaited = expected_nodes_;
+  const auto all_are_in = [&] { return folder_.tick_off_snapshots(step_.id, awaited); };
   // If none comes at all, the folder is likely not shared, and the user should hear of it.
-  wait_until([&] { return folder_.unmerged_snapshots(step_.id) > 0; },
+  wait_until([&] { return folder_.has_unmerged_snapshots(step_.id); },
              Deadline::in(kStragglerSeconds));
   wait_until(all_are_in, Deadline::in(kStragglerSeconds));
   if (!ended && !all_are_in()) {
-    report();
+    reporter_.report();
     wait_until(all_are_in, Deadline::in(1e9));
   }
-  folder_.merge_snapshots(step_.id);
-  const std::vector<NodeSnapshot> nodes = folder_.load_snapshots(step_.id);
-  wait_until([&] { return tools_are_in(nodes); }, Deadline::in(kToolSeconds + 2));
-  report();
+  const std::set<Path> tools = folder_.tool_records(folder_.merge_snapshots(step_.id));
+  wait_until([&] { return std::all_of(tools.begin(), tools.end(), path_exists); },
+             Deadline::in(kToolSeconds + 2));
+  reporter_.report();
+  reporter_.finish();
   if (step_.request.mode == Mode::Probe && plan_.obstacle.empty()) {
     note_probe_in_batch_report(folder_, step_.id);
   }

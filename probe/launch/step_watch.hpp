@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "launch/plan.hpp"
-#include "model/diagnosis.hpp"
+#include "launch/step_reporter.hpp"
 #include "store/job_folder.hpp"
 
 namespace fabric_diag {
@@ -40,17 +40,15 @@ class StepWatch {
  private:
   void once_per_job(const std::string& key, const std::function<ProbeRun(Deadline)>& run);
   void probe();
-  void report();
-  bool tools_are_in(const std::vector<NodeSnapshot>& nodes) const;
 
   StepInfo step_;
   Deadline budget_;
   JobFolder folder_;
+  StepReporter reporter_;
   Variables environment_;
   ProbePlan plan_;
   int node_megabytes_;
   std::vector<std::string> expected_nodes_;  // those on which this step has tasks
-  std::optional<Diagnosis> announced_;
 };
 
 }  // namespace fabric_diag

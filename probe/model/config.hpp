@@ -63,7 +63,8 @@ struct DefaultMode {
 struct PolicyConfig {
   std::vector<DefaultMode> defaults;  // the first that matches counts
   std::optional<double> max_budget_seconds;
-  FD_FIELDS(defaults, max_budget_seconds)
+  unsigned full_steps = 100;  // from the step with this id on, a job records only changes
+  FD_FIELDS(defaults, max_budget_seconds, full_steps)
 
   // No budget is under a second, whoever sets it.
   double allowed_budget(double seconds) const {

@@ -7,10 +7,11 @@
 #include <vector>
 
 #include "model/fields.hpp"
+#include "model/shared_map.hpp"
 
 namespace fabric_diag {
 
-using Counters = std::map<std::string, std::uint64_t>;
+using Counters = SharedMap<std::uint64_t>;
 
 struct PcieHop {
   std::string address;

@@ -75,8 +75,12 @@ struct Evidence {
   std::optional<ProbeRun> probe;
   std::optional<ProbeRun> shape;  // start-up and a first exchange at the step's own task count
   std::optional<Inspection> inspection;
-  FD_FIELDS(step, nodes, topologies, profiles, probe, shape, inspection)
+  bool aliased = false;  // the sanitizer has replaced the names
+  FD_FIELDS(step, nodes, topologies, profiles, probe, shape, inspection, aliased)
 };
+
+// The topologies and profiles that one step adds. In some clouds every node is a kind of its own.
+inline constexpr std::size_t kMostToolRecords = 64;
 
 inline std::string shape_key(const StepInfo& step) {
   return step.probe_key + "-" + std::to_string(step.tasks);

@@ -60,7 +60,7 @@ struct NodeSnapshot {
   std::string name;                   // Slurm's name for the node
   std::vector<std::string> switches;  // from Slurm's topology, top switch first
   SystemFacts system;
-  Variables environment;  // only the recorded variables, with secrets withheld
+  SharedMap<std::string> environment;  // only the recorded variables, with secrets withheld
   std::vector<std::string> modules;
   std::vector<SettingsFile> settings_files;  // within a kind, the weakest first
   MpiStack mpi;
@@ -76,5 +76,10 @@ struct NodeSnapshot {
   FD_FIELDS(name, switches, system, environment, modules, settings_files, mpi, limits,
             shared_memory, tasks, interfaces, rdma_devices, idle_adapters, kind, profile, problems)
 };
+
+// Saves memory, and changes nothing.
+void share_equal_entries(NodeSnapshot& node, const NodeSnapshot& other);
+// Appends it, sharing with the last.
+NodeSnapshot& add_snapshot(std::vector<NodeSnapshot>& nodes, NodeSnapshot node);
 
 }  // namespace fabric_diag

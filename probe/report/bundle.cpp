@@ -9,6 +9,7 @@
 #include "report/printable.hpp"
 #include "report/privacy/leaks.hpp"
 #include "report/privacy/sanitizer.hpp"
+#include "store/later_steps.hpp"
 #include "support/installation.hpp"
 #include "support/programs.hpp"
 #include "support/text.hpp"
@@ -62,7 +63,7 @@ std::vector<Report> sanitized_steps(const std::vector<Report>& steps, AliasTable
 
 // What every report says, such as the page's script. A job may be named after a word in it.
 std::string fixed_report_text() {
-  std::string text = render_index({});
+  std::string text = render_index({}, true);
   for (const PublicFile& file : public_files(Report())) text += file.content;
   return text;
 }
@@ -74,6 +75,10 @@ std::string_view without_map_cells(std::string_view line) {
   const bool is_cells = start != std::string_view::npos &&
                         line.find('<', start) == line.size() - kEnd.size() && ends_with(line, kEnd);
   return is_cells ? line.substr(0, start) : line;
+}
+
+bool is_file_not_link(const Path& path) {
+  return std::filesystem::is_regular_file(std::filesystem::symlink_status(path));
 }
 
 Descriptor memory_file() {
@@ -100,12 +105,16 @@ std::vector<PublicFile> bundle_files(const JobFolder& job, const BundleRequest& 
     const Path folder = job.public_step(report.evidence.step.id);
     for (PublicFile& file : public_files(report)) {
       const Path path = folder / file.name;
-      const bool on_disk = std::filesystem::is_regular_file(std::filesystem::symlink_status(path));
+      const bool on_disk = is_file_not_link(path);
       files.push_back(
           {folder.filename() / file.name, on_disk ? read_file(path) : std::move(file.content)});
     }
   }
-  if (steps.size() > 1) files.push_back({"index.html", render_index(std::move(index))});
+  const Path later = job.public_folder() / kLaterStepsFile;
+  const bool has_later_steps = is_file_not_link(later);
+  if (has_later_steps) files.push_back({kLaterStepsFile, read_file(later)});
+  if (steps.size() > 1)
+    files.push_back({"index.html", render_index(std::move(index), has_later_steps)});
   return files;
 }
 

@@ -5,11 +5,15 @@
 #include "report/html.hpp"
 #include "report/render.hpp"
 #include "report/wording.hpp"
+#include "store/later_steps.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
 namespace {
+
+constexpr std::array kWorstFirst = {Verdict::Fault, Verdict::Warning, Verdict::Incomplete,
+                                    Verdict::Ok};
 
 Html index_row(const IndexEntry& entry) {
   std::vector<std::string> ids;
@@ -41,7 +45,21 @@ IndexEntry index_entry(const Report& report) {
           headline,    problems};
 }
 
-std::string render_index(std::vector<IndexEntry> entries) {
+void add_to_index(std::vector<IndexEntry>& entries, IndexEntry entry) {
+  const auto is_same = [&](const IndexEntry& old) { return old.step == entry.step; };
+  entries.erase(std::remove_if(entries.begin(), entries.end(), is_same), entries.end());
+  if (entries.size() >= kMostIndexEntries) {
+    const auto mildness = [](const IndexEntry& one) {
+      return std::find(kWorstFirst.begin(), kWorstFirst.end(), one.verdict);
+    };
+    entries.erase(
+        std::max_element(entries.begin(), entries.end(),
+                         [&](const auto& a, const auto& b) { return mildness(a) < mildness(b); }));
+  }
+  entries.push_back(std::move(entry));
+}
+
+std::string render_index(std::vector<IndexEntry> entries, bool has_later_steps) {
   std::sort(entries.begin(), entries.end(),
             [](const auto& a, const auto& b) { return host_before(a.step, b.step); });
   Html rows;
@@ -52,8 +70,7 @@ std::string render_index(std::vector<IndexEntry> entries) {
   }
   Verdict worst = Verdict::Incomplete;
   std::vector<std::string> tally;
-  for (const Verdict verdict :
-       {Verdict::Fault, Verdict::Warning, Verdict::Incomplete, Verdict::Ok}) {
+  for (const Verdict verdict : kWorstFirst) {
     if (counts[verdict] == 0) continue;
     if (tally.empty()) worst = verdict;
     tally.push_back(fmt::format("{} {}", counts[verdict], name_of(verdict)));
@@ -63,6 +80,16 @@ std::string render_index(std::vector<IndexEntry> entries) {
   body += html_heading(name_of(worst), verdict_word(worst), job,
                        counted(entries.size(), "step") + framed(": ", join(tally, ", ")));
   body += html_card("", html_if_any("<table class=steps>\n{}</table>", rows));
+  if (entries.size() == kMostIndexEntries) {
+    body +=
+        html("<p>This page holds {} steps: the worst, then the latest.</p>\n", kMostIndexEntries);
+  }
+  if (has_later_steps) {
+    body += html(
+        "<p>Later steps are listed in <a href={0}>{0}</a>. One that was like an earlier step has "
+        "no folder, and its line names that step.</p>\n",
+        kLaterStepsFile);
+  }
   return html_page(job + " - fabric-diag", body);
 }
 

@@ -1,29 +1,18 @@
 // report.json. Its names are permanent, and etc/report.schema.json describes each of them.
 #include <fmt/core.h>
 
-#include <unordered_map>
 #include <utility>
 
 #include "report/attachments.hpp"
-#include "report/gpus.hpp"
+#include "report/json_parts.hpp"
 #include "report/render.hpp"
 #include "report/sections.hpp"
 #include "report/wording.hpp"
-#include "store/model_json.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
 namespace {
-
-template <class Items, class Convert>
-Json json_list(const Items& items, const Convert& convert) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
-}
-
-Json json_text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 // Null when not measured. Widening a float directly would add digits that mean nothing.
 Json json_measure(float value) {
@@ -153,161 +142,8 @@ Json json_inspection(const Report& report) {
           {"nodes", json_list(inspection->nodes, json_watch)}};
 }
 
-Json json_interface(const NetInterface& interface) {
-  return {{"name", interface.name},   {"kind", name_of(interface.kind)},
-          {"up", interface.up},       {"carrier", interface.carrier},
-          {"mtu", interface.mtu},     {"speed_Mbps", interface.speed_Mbps},
-          {"lower", interface.lower}, {"pci", ModelJson::write(interface.pci)}};
-}
-
-Json json_port(const RdmaPort& port) {
-  const auto gid = [](const Gid& gid) {
-    return Json{{"index", gid.index}, {"type", gid.type}, {"interface", gid.interface}};
-  };
-  return {{"number", port.number},
-          {"state", name_of(port.state)},
-          {"physical_state", port.physical_state},
-          {"link_layer", name_of(port.link_layer)},
-          {"rate_Gbps", port.rate_Gbps},
-          {"rate_name", port.rate_name},
-          {"interfaces", port.interfaces},
-          {"gids", json_list(port.gids, gid)}};
-}
-
-Json json_rdma_device(const RdmaDevice& device) {
-  return {{"name", device.name},
-          {"model", device.model},
-          {"board_id", device.board_id},
-          {"firmware", device.firmware},
-          {"pci", ModelJson::write(device.pci)},
-          {"ports", json_list(device.ports, json_port)}};
-}
-
-template <class Part>
-Json json_place_in(const std::vector<Part>& parts, const Part* part) {
-  return part == nullptr ? Json() : Json(part - parts.data());
-}
-
-// All that like nodes have in common, which is written once for them.
-Json json_setup(const Evidence& evidence, const NodeSnapshot& node) {
-  return {{"node_kind", json_place_in(evidence.topologies, topology_of(evidence, node))},
-          {"software", json_place_in(evidence.profiles, profile_of(evidence, node))},
-          {"os", node.system.os},
-          {"kernel", node.system.kernel},
-          {"kernel_modules", node.system.kernel_modules},
-          {"gpudirect_modules", gpudirect_modules(node.system)},
-          {"cpu_model", node.system.cpu_model},
-          {"online_cpus", node.system.online_cpus},
-          {"ptrace_scope", node.system.ptrace_scope},
-          {"mpi", ModelJson::write(node.mpi)},
-          {"modules", node.modules},
-          {"settings_files", ModelJson::write(node.settings_files)},
-          {"limits", ModelJson::write(node.limits)},
-          {"shm_writable", node.shared_memory.writable},
-          {"shm_size_bytes", node.shared_memory.size_bytes},
-          {"task_cpus", json_list(node.tasks, [](const TaskBinding& task) { return task.cpus; })},
-          {"interfaces", json_list(node.interfaces, json_interface)},
-          {"rdma_devices", json_list(node.rdma_devices, json_rdma_device)},
-          {"idle_adapters", ModelJson::write(node.idle_adapters)}};
-}
-
-Json json_counters(const Counters& counters) {
-  Json json = Json::object();
-  for (const auto& [name, count] : counters) {
-    if (count != 0) json[name] = count;
-  }
-  return json;
-}
-
-// What is this node's own.
-Json json_node(const NodeSnapshot& node, std::size_t setup) {
-  Json interfaces = Json::object();
-  for (const NetInterface& interface : node.interfaces) {
-    interfaces[interface.name] = {{"mac", interface.mac},
-                                  {"addresses", interface.addresses},
-                                  {"counters", json_counters(interface.counters)}};
-  }
-  Json ports = Json::object();
-  for (const RdmaDevice& device : node.rdma_devices) {
-    for (const RdmaPort& port : device.ports) {
-      ports[fmt::format("{}:{}", device.name, port.number)] = {
-          {"node_guid", device.node_guid},
-          {"lid", port.lid},
-          {"sm_lid", port.sm_lid},
-          {"gids", json_list(port.gids, [](const Gid& gid) { return gid.value; })},
-          {"counters", json_counters(port.counters)}};
-    }
-  }
-  return {{"name", node.name},
-          {"setup", setup},
-          {"switches", node.switches},
-          {"task_ranks", json_list(node.tasks, [](const TaskBinding& task) { return task.rank; })},
-          {"hostname_addresses", node.system.hostname_addresses},
-          {"shm_free_bytes", node.shared_memory.free_bytes},
-          {"interfaces", std::move(interfaces)},
-          {"rdma_ports", std::move(ports)},
-          {"problems", node.problems}};
-}
-
-void add_nodes_and_setups(const Evidence& evidence, Json& document) {
-  std::unordered_map<std::string_view, const NodeSnapshot*> snapshots;
-  for (const NodeSnapshot& node : evidence.nodes) snapshots.emplace(node.name, &node);
-  std::unordered_map<std::string, std::size_t> place_of_setup;
-  Json setups = Json::array();
-  document["nodes"] = json_list(reported_nodes(evidence), [&](const std::string& name) {
-    const auto found = snapshots.find(name);
-    if (found == snapshots.end()) return Json{{"name", name}, {"setup", nullptr}};
-    Json setup = json_setup(evidence, *found->second);
-    const auto [place, is_new] = place_of_setup.try_emplace(json_text(setup), setups.size());
-    if (is_new) setups.push_back(std::move(setup));
-    return json_node(*found->second, place->second);
-  });
-  document["setups"] = std::move(setups);
-}
-
-Json json_node_kinds(const Evidence& evidence) {
-  const auto nodes = nodes_by_topology(evidence);
-  Json kinds = Json::array();
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const Topology& topology = evidence.topologies[i];
-    kinds.push_back({{"hostlist", fold_hosts(snapshot_names(nodes[i]))},
-                     {"file", json_text_or_null(topology_file(evidence, i))},
-                     {"problem", topology.problem},
-                     {"packages", topology.packages},
-                     {"cores", topology.cores.size()},
-                     {"numa_domains", ModelJson::write(topology.numa_domains)},
-                     {"devices", ModelJson::write(topology.devices)}});
-  }
-  return kinds;
-}
-
-Json json_software(const Evidence& evidence) {
-  const auto nodes = nodes_by_profile(evidence);
-  Json profiles = Json::array();
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const SoftwareProfile& profile = evidence.profiles[i];
-    const auto tool = [&](const ToolRun& tool) {
-      return Json{{"name", tool.name},
-                  {"command", tool.command},
-                  {"status", name_of(tool.status)},
-                  {"truncated", tool.truncated},
-                  {"file", json_text_or_null(tool_file(evidence, i, tool))}};
-    };
-    profiles.push_back({{"hostlist", fold_hosts(snapshot_names(nodes[i]))},
-                        {"mpi_version", profile.mpi_version},
-                        {"mpi_description", profile.mpi_description},
-                        {"launcher_version", profile.launcher_version},
-                        {"pmix_version", profile.pmix_version},
-                        {"compile_line", profile.compile_line},
-                        {"link_line", profile.link_line},
-                        {"gpu", ModelJson::write(profile.gpu)},
-                        {"tools", json_list(profile.tools, tool)}});
-  }
-  return profiles;
-}
-
 Variables shared_variables(const std::vector<NodeSnapshot>& nodes) {
-  Variables variables = nodes.empty() ? Variables() : nodes.front().environment;
+  Variables variables = nodes.empty() ? Variables() : nodes.front().environment.as_map();
   for (const NodeSnapshot& node : nodes) {
     for (auto variable = variables.begin(); variable != variables.end();) {
       const auto found = node.environment.find(variable->first);
@@ -347,12 +183,10 @@ std::string render_json(const Report& report) {
       {"differences", json_properties(all_differences(comparison))},
       {"software", json_software(evidence)},
       {"node_kinds", json_node_kinds(evidence)}};
-  add_nodes_and_setups(evidence, document);
   // Indentation doubles the size, and nobody reads a large job's file by eye.
   constexpr std::size_t kMostNodesIndented = 256;
-  const int indent = document["nodes"].size() <= kMostNodesIndented ? 2 : -1;
-  // All in ASCII, so that no control character of any kind reaches a terminal.
-  return document.dump(indent, ' ', true, Json::error_handler_t::replace) + "\n";
+  const int indent = reported_nodes(evidence).size() <= kMostNodesIndented ? 2 : -1;
+  return with_nodes_and_setups(std::move(document), evidence, indent) + "\n";
 }
 
 }  // namespace fabric_diag

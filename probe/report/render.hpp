@@ -36,7 +36,11 @@ std::string render_verdict(const Report& report, const VerdictStyle& style);
 bool wants_colour(int fd);
 
 IndexEntry index_entry(const Report& report);
+// In place of the step's old entry. Every step rewrites the index, so a full one drops the oldest
+// of its mildest entries.
+inline constexpr std::size_t kMostIndexEntries = 300;
+void add_to_index(std::vector<IndexEntry>& entries, IndexEntry entry);
 // The index.html beside a job's step folders. The entries may come in any order.
-std::string render_index(std::vector<IndexEntry> entries);
+std::string render_index(std::vector<IndexEntry> entries, bool has_later_steps = false);
 
 }  // namespace fabric_diag

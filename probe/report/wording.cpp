@@ -130,14 +130,6 @@ std::string exclude_option(const Diagnosis& diagnosis) {
   return "--exclude=" + shell_quote(fold_hosts(diagnosis.exclude));
 }
 
-std::string readable_bytes(std::uint64_t bytes) {
-  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  auto amount = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; amount >= 1024; ++unit) amount /= 1024;
-  return fmt::format("{:.4g} {}", amount, kUnits.at(unit));
-}
-
 std::string readable_count(std::uint64_t count) {
   return count < 1000 ? std::to_string(count) : readable_number(static_cast<double>(count));
 }

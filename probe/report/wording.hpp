@@ -11,11 +11,10 @@
 namespace fabric_diag {
 
 // Goes with an --exclude list in a file, where pasting an alias would exclude the wrong node.
-// A saved table keeps its own names.
 inline const char* alias_reminder(const Report& report) {
-  return report.evidence.step.kind == StepKind::Table
-             ? ""
-             : "A public report has aliases; fabric-diag reveal gives the real names.";
+  return report.evidence.aliased
+             ? "A public report has aliases; fabric-diag reveal gives the real names."
+             : "";
 }
 
 // The step's nodes in order, whether or not they sent a snapshot; for a saved table, its hosts.
@@ -47,8 +46,6 @@ std::string finding_hosts(const Finding& finding);
 // "--exclude='cn[03,07]'", ready for a shell; "" when there is no node to avoid.
 std::string exclude_option(const Diagnosis& diagnosis);
 
-// "64 KiB", "1.5 GiB"
-std::string readable_bytes(std::uint64_t bytes);
 // "1,047,552"
 std::string readable_count(std::uint64_t count);
 std::string join_filled(std::vector<std::string> parts, std::string_view separator);

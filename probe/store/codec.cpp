@@ -5,22 +5,98 @@
 #include "model/aliases.hpp"
 #include "model/evidence.hpp"
 #include "model/index_entry.hpp"
-#include "store/model_json.hpp"
+#include "store/alike_lists.hpp"
 #include "store/nesting.hpp"
 #include "store/saved_timings.hpp"
+#include "support/ranges.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
 
+namespace {
+
+// Every node reads step.json, so it must not grow with their number. A folded list is sorted, so
+// nodes in another order stay as they are.
+void fold_if_long(Json& names) {
+  constexpr std::size_t kMostUnfolded = 16;
+  if (names.size() <= kMostUnfolded) return;
+  const auto hosts = names.get<std::vector<std::string>>();
+  const std::string folded = fold_hosts(hosts);
+  if (expand_hosts(folded) == hosts) names = folded;
+}
+
+void unfold(Json& names) {
+  if (names.is_string()) names = expand_hosts(names.get<std::string>());
+}
+
+template <class Model>
+void append_stored(std::string& text, const Model& model) {
+  text += json_text(ModelJson::write(model));
+}
+
+void append_stored(std::string& text, const StepInfo& step) {
+  Json data = ModelJson::write(step);
+  fold_if_long(data["nodes"]);
+  fold_if_long(data["job"]["nodes"]);
+  text += json_text(data);
+}
+
+// One at a time: a tree of them all would be as large as the snapshots.
+void append_stored(std::string& text, const std::vector<NodeSnapshot>& nodes) {
+  text += '[';
+  for_each_stored(nodes, [&](const Json& node) {
+    if (text.back() != '[') text += ',';
+    text += json_text(node);
+  });
+  text += ']';
+}
+
+template <class Model>
+void take_stored(Json& data, Model& model) {
+  ModelJson::read(data, model);
+}
+
+void take_stored(Json& data, StepInfo& step) {
+  if (!data.is_object()) throw std::runtime_error("an object was expected");
+  unfold(data["nodes"]);
+  if (data.contains("job")) unfold(data["job"]["nodes"]);
+  ModelJson::read(data, step);
+}
+
+// Frees the tree as it goes, so that the snapshots take its place in memory.
+void take_stored(Json& data, std::vector<NodeSnapshot>& nodes) {
+  for (Json& node : data) add_stored(std::exchange(node, {}), nodes);
+  data.clear();
+}
+
+void take_stored(Json& data, ProbeRun& run) {
+  std::vector<NodeSnapshot> nodes;
+  if (data.contains("nodes")) take_stored(data["nodes"], nodes);
+  ModelJson::read(data, run);
+  run.nodes = std::move(nodes);
+  check_pair_ends(run);
+}
+
+}  // namespace
+
+void add_member(Json& object, std::string_view name, Json value) {
+  auto& members = object.get_ref<Json::object_t&>();
+  if (members.size() == members.capacity()) {
+    Json::object_t larger;
+    larger.reserve(2 * members.size() + 1);
+    for (auto& [key, member] : members) larger.emplace_back(key, std::move(member));
+    members.swap(larger);
+  }
+  members.emplace_back(name, std::move(value));
+}
+
 // A million pairs as JSON objects would take a gigabyte to parse, so each is one short string.
-template <>
 Json ModelJson::write(const PairTiming& value) {
   return fmt::format("{} {} {} {} {} {} {}", value.src, value.dst, value.latency_us,
                      value.bandwidth_MBps, name_of(value.status), value.retests,
                      value.worst_retest_MBps);
 }
 
-template <>
 void ModelJson::read(const Json& json, PairTiming& value) {
   const std::vector<std::string> words = split(json.get<std::string>(), " ");
   std::size_t next = 0;
@@ -36,23 +112,22 @@ void ModelJson::read(const Json& json, PairTiming& value) {
 
 template <class Model>
 std::string encode(const Model& model) {
-  Json document = Json::object();
-  document["format"] = kEvidenceFormat;
-  document["data"] = ModelJson::write(model);
-  return json_text(document);
+  std::string text = fmt::format("{{\"format\":{},\"data\":", kEvidenceFormat);
+  append_stored(text, model);
+  text += '}';
+  return text;
 }
 
 template <class Model>
 Model decode(std::string_view text, const std::string& origin) {
   try {
     check_json_limits(text);
-    const Json document = Json::parse(text);
+    Json document = Json::parse(text);
     if (document.at("format") > kEvidenceFormat) {
       throw std::runtime_error("a newer fabric-diag wrote it");
     }
     Model model{};
-    ModelJson::read(document.at("data"), model);
-    if constexpr (std::is_same_v<Model, ProbeRun>) check_pair_ends(model);
+    take_stored(document.at("data"), model);
     return model;
   } catch (const std::exception& error) {
     throw std::runtime_error(fmt::format("cannot read {}: {}", origin, error.what()));
@@ -74,6 +149,7 @@ FD_STORED(ProbeRun)
 FD_STORED(SoftwareProfile)
 FD_STORED(StepInfo)
 FD_STORED(Topology)
+FD_STORED(std::string)
 FD_STORED(std::vector<IndexEntry>)
 FD_STORED(std::vector<NodeSnapshot>)
 

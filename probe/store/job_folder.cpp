@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "store/codec.hpp"
+#include "store/later_steps.hpp"
 #include "support/ownership.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
@@ -26,35 +27,29 @@ Path plain_folder(const Path& path) {
   return real.has_filename() && !std::filesystem::is_regular_file(real) ? real : real.parent_path();
 }
 
-// Leaves out files that are still being written.
-std::vector<Path> snapshot_files(const Path& step) {
-  std::vector<Path> files;
-  for (const std::string& name : list_folder(step / "nodes")) {
-    if (ends_with(name, ".json")) files.push_back(step / "nodes" / name);
-  }
-  return files;
+Path snapshot_file(const Path& step, const std::string& node) {
+  return step / "nodes" / (node + ".json");
 }
 
-std::vector<NodeSnapshot> read_snapshots(const Path& step, const std::vector<Path>& files) {
-  std::map<std::string, NodeSnapshot> by_name;
-  for (const Path& file : files) {
-    // One that a concurrent merge has just removed is in nodes.json, which is read last.
-    if (const auto text = try_read_file(file)) {
-      auto node = decode<NodeSnapshot>(*text, file);
-      const std::string name = node.name;
-      by_name.emplace(name, std::move(node));
-    }
-  }
-  if (path_exists(step / "nodes.json")) {
-    for (NodeSnapshot& node : load<std::vector<NodeSnapshot>>(step / "nodes.json")) {
-      const std::string name = node.name;
-      by_name.emplace(name, std::move(node));
-    }
-  }
+std::vector<NodeSnapshot> unmerged_snapshots(const JobFolder& job, const std::string& step) {
   std::vector<NodeSnapshot> nodes;
-  nodes.reserve(by_name.size());
-  for (auto& [name, node] : by_name) nodes.push_back(std::move(node));
+  if (!job.has_unmerged_snapshots(step)) return nodes;
+  for (const std::string& name : job.load_step(step).nodes) {
+    const Path file = snapshot_file(job.private_step(step), name);
+    if (const auto text = try_read_file(file))
+      add_snapshot(nodes, decode<NodeSnapshot>(*text, file));
+  }
   return nodes;
+}
+
+// Called second, so that it finds any snapshot whose file a concurrent merge has just removed.
+void add_merged_snapshots(const Path& step, std::vector<NodeSnapshot>& nodes) {
+  if (!path_exists(step / "nodes.json")) return;
+  std::set<std::string> newer;
+  for (const NodeSnapshot& node : nodes) newer.insert(node.name);
+  for (NodeSnapshot& node : load<std::vector<NodeSnapshot>>(step / "nodes.json")) {
+    if (newer.count(node.name) == 0) nodes.push_back(std::move(node));
+  }
 }
 
 std::vector<NodeSnapshot> in_step_order(const Evidence& evidence, std::vector<NodeSnapshot> own) {
@@ -66,6 +61,7 @@ std::vector<NodeSnapshot> in_step_order(const Evidence& evidence, std::vector<No
   for (NodeSnapshot& node : own) from_application[node.name] = &node;
 
   std::vector<NodeSnapshot> nodes;
+  nodes.reserve(evidence.step.nodes.size());
   for (const std::string& name : evidence.step.nodes) {
     if (const auto found = from_application.extract(name)) {
       nodes.push_back(std::move(*found.mapped()));
@@ -97,7 +93,10 @@ std::string step_id_in(const Path& folder) {
 }
 
 std::string step_named_by(const JobFolder& job, const Path& folder) {
-  if (std::string id = step_id_in(folder); !id.empty()) return id;
+  if (const std::string id = step_id_in(folder); !id.empty()) {
+    const std::string earlier = step_repeated_by(job, id);
+    return earlier.empty() ? id : earlier;
+  }
   const std::vector<std::string> steps = job.steps();
   if (steps.empty()) throw std::runtime_error(folder.string() + " holds no step");
   return steps.back();
@@ -161,6 +160,12 @@ StepInfo JobFolder::load_step(const std::string& id) const {
   return load<StepInfo>(private_step(id) / "step.json");
 }
 
+void JobFolder::remove_step(const std::string& id) const {
+  for (const char* name : {"step.json", "nodes.json"}) ::unlink((private_step(id) / name).c_str());
+  ::rmdir(private_step(id).c_str());
+  ::rmdir(public_step(id).c_str());
+}
+
 bool JobFolder::claim_shared(Shared kind, const std::string& key, double stale_seconds) const {
   if (path_exists(shared_file(kind, key))) return false;
   const Path marker = shared_file(kind, key).replace_extension(".claim");
@@ -177,26 +182,70 @@ void JobFolder::release_shared(Shared kind, const std::string& key) const {
   ::unlink(shared_file(kind, key).replace_extension(".claim").c_str());
 }
 
+bool JobFolder::claim_tool_record(const std::string& step, Shared kind,
+                                  const std::string& key) const {
+  const auto turn = [&](std::size_t number) {
+    return private_folder() / name_of(Shared::Profile) /
+           fmt::format("step-{}.{}.turn", step, number);
+  };
+  if (path_exists(shared_file(kind, key)) || path_exists(turn(kMostToolRecords)) ||
+      !claim_shared(kind, key)) {
+    return false;
+  }
+  for (std::size_t number = 1; number <= kMostToolRecords; ++number) {
+    if (claim(turn(number))) return true;
+  }
+  release_shared(kind, key);
+  return false;
+}
+
+std::set<Path> JobFolder::tool_records(const std::vector<NodeSnapshot>& nodes) const {
+  std::set<Path> files;
+  for (const NodeSnapshot& node : nodes) {
+    files.insert(
+        {shared_file(Shared::Topology, node.kind), shared_file(Shared::Profile, node.profile)});
+  }
+  return files;
+}
+
 void JobFolder::save_snapshot(const std::string& step, const NodeSnapshot& node) const {
   make_own_folder(private_step(step) / "nodes", 0700);
-  save(private_step(step) / "nodes" / (node.name + ".json"), node);
+  save(snapshot_file(private_step(step), node.name), node);
 }
 
-std::size_t JobFolder::unmerged_snapshots(const std::string& step) const {
-  return snapshot_files(private_step(step)).size();
+bool JobFolder::has_unmerged_snapshots(const std::string& step) const {
+  // NFS remembers for up to a minute that a name was missing, unless its folder is opened.
+  const auto opens = [](const Path& folder) {
+    return Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get() >= 0;
+  };
+  return opens(private_step(step)) && opens(private_step(step) / "nodes");
 }
 
-void JobFolder::merge_snapshots(const std::string& step) const {
+bool JobFolder::tick_off_snapshots(const std::string& step,
+                                   std::vector<std::string>& awaited) const {
+  if (has_unmerged_snapshots(step)) {
+    while (!awaited.empty() && path_exists(snapshot_file(private_step(step), awaited.back()))) {
+      awaited.pop_back();
+    }
+  }
+  return awaited.empty();
+}
+
+std::vector<NodeSnapshot> JobFolder::merge_snapshots(const std::string& step) const {
   const Path folder = private_step(step);
-  const std::vector<Path> files = snapshot_files(folder);
-  if (files.empty()) return;
-  save(folder / "nodes.json", read_snapshots(folder, files));
-  for (const Path& file : files) ::unlink(file.c_str());
+  std::vector<NodeSnapshot> nodes = unmerged_snapshots(*this, step);
+  const std::size_t files = nodes.size();
+  add_merged_snapshots(folder, nodes);
+  if (files > 0) save(folder / "nodes.json", nodes);
+  for (std::size_t i = 0; i < files; ++i) ::unlink(snapshot_file(folder, nodes[i].name).c_str());
   ::rmdir((folder / "nodes").c_str());
+  return nodes;
 }
 
 std::vector<NodeSnapshot> JobFolder::load_snapshots(const std::string& step) const {
-  return read_snapshots(private_step(step), snapshot_files(private_step(step)));
+  std::vector<NodeSnapshot> nodes = unmerged_snapshots(*this, step);
+  add_merged_snapshots(private_step(step), nodes);
+  return nodes;
 }
 
 void JobFolder::save_inspection(const std::string& step, const Inspection& inspection,

@@ -3,11 +3,13 @@
 //   fabric-diag-JOB.private/
 //     aliases.json  index.json
 //     topologies/KEY.json  profiles/KEY.json  probes/KEY.json   each made once per job
+//     likenesses/KEY.json        the first step with that likeness
 //     step-ID/step.json
 //     step-ID/nodes/NAME.json    one for each node, until they are merged into step-ID/nodes.json
 //     step-inspect-N/inspection.json
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,8 +21,8 @@
 namespace fabric_diag {
 
 // Evidence that steps and nodes share.
-enum class Shared { Topology, Profile, Probe };
-FD_NAMES(Shared, "topologies", "profiles", "probes")
+enum class Shared { Topology, Profile, Probe, Likeness };
+FD_NAMES(Shared, "topologies", "profiles", "probes", "likenesses")
 
 class JobFolder {
  public:
@@ -41,16 +43,26 @@ class JobFolder {
 
   void save_step(const StepInfo& step) const;
   StepInfo load_step(const std::string& id) const;
+  // For a step whose snapshots are merged, and which has no report.
+  void remove_step(const std::string& id) const;
 
   // True for the one process in the job that is to produce this evidence. A claim that is
   // older than `stale_seconds` was made by a process that has died.
   bool claim_shared(Shared kind, const std::string& key, double stale_seconds = 60) const;
   void release_shared(Shared kind, const std::string& key) const;
 
+  // For a topology or a profile, of which a step's nodes make at most kMostToolRecords.
+  bool claim_tool_record(const std::string& step, Shared kind, const std::string& key) const;
+  std::set<Path> tool_records(const std::vector<NodeSnapshot>& nodes) const;
+
+  // These open files by the nodes' names. Listing a folder that thousands of nodes are writing to
+  // is hard on a parallel file system.
   void save_snapshot(const std::string& step, const NodeSnapshot& node) const;
-  std::size_t unmerged_snapshots(const std::string& step) const;
-  // Replaces the nodes' files with one.
-  void merge_snapshots(const std::string& step) const;
+  bool has_unmerged_snapshots(const std::string& step) const;
+  // Takes names off the end of `awaited` while their snapshots are in. True when none is left.
+  bool tick_off_snapshots(const std::string& step, std::vector<std::string>& awaited) const;
+  // Replaces the nodes' files with one, and returns what that holds.
+  std::vector<NodeSnapshot> merge_snapshots(const std::string& step) const;
   std::vector<NodeSnapshot> load_snapshots(const std::string& step) const;
 
   void save_inspection(const std::string& step, const Inspection& inspection,
@@ -72,7 +84,7 @@ class JobFolder {
 // The id in a path that ends in step-ID; "" for any other path.
 std::string step_id_in(const Path& folder);
 
-// The step that `folder` is, or else the job's last. Throws if there is none.
+// The step that `folder` is or repeats, or else the job's last. Throws if there is none.
 std::string step_named_by(const JobFolder& job, const Path& folder);
 
 }  // namespace fabric_diag

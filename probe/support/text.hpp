@@ -34,6 +34,8 @@ std::optional<double> parse_number(std::string_view text);
 
 // 11900.4 gives "11,900", 47.81 gives "47.8" and 0.812 gives "0.81".
 std::string readable_number(double value);
+// "64 KiB", "1.5 GiB".
+std::string readable_bytes(std::uint64_t bytes);
 // "1 node", "3 nodes".
 std::string counted(std::uint64_t count, std::string_view noun);
 

@@ -45,6 +45,8 @@ Lines gaps_on(const Case& job, const NodeCase& one) {
     for (const ToolRun& tool : profile->tools) {
       if (std::string gap = tool_gap(one, tool); !gap.empty()) gaps.push_back(std::move(gap));
     }
+  } else if (job.evidence.topologies.size() + job.evidence.profiles.size() >= kMostToolRecords) {
+    gaps.emplace_back("the nodes are of too many kinds to run the tools on each");
   }
   return gaps;
 }
@@ -56,8 +58,8 @@ Lines differences_between(const NodeSnapshot& probe, const NodeSnapshot& applica
     differences.push_back(
         fmt::format("the application has {}, the probe {}", library, probe.mpi.library.path));
   }
-  Variables all = application.environment;
-  all.insert(probe.environment.begin(), probe.environment.end());
+  auto all = application.environment;
+  all.merge(probe.environment);
   for (const auto& entry : all) {
     const std::string& name = entry.first;
     const std::string theirs = value_of(application.environment, name);

@@ -14,11 +14,6 @@ constexpr std::uint64_t kMebibyte = 1 << 20;
 constexpr std::uint64_t kAmpleMemlockBytes = 1024 * kMebibyte;
 constexpr std::uint64_t kHopelessMemlockBytes = kMebibyte;
 
-std::string size_text(std::uint64_t bytes) {
-  return bytes < kMebibyte ? fmt::format("{} KiB", bytes >> 10)
-                           : fmt::format("{} MiB", bytes >> 20);
-}
-
 std::string limit_origin_text(const Limit& limit) {
   switch (limit.origin) {
     case LimitOrigin::SubmittingShell:
@@ -47,7 +42,7 @@ Findings check_memlock(const NodeSnapshot& node) {
   Finding finding = make_finding(
       FindingId::MemlockLow,
       *limit.soft < kHopelessMemlockBytes ? Severity::Fault : Severity::Warning, Layer::Launcher,
-      "locked memory is limited to " + size_text(*limit.soft),
+      "locked memory is limited to " + readable_bytes(*limit.soft),
       {fmt::format("RDMA on {} must lock its buffers; {}", port->name, limit_origin_text(limit))},
       memlock_advice(limit));
   finding.nodes = {node.name};
@@ -108,8 +103,8 @@ Findings check_shared_memory(const NodeSnapshot& node, std::size_t local_ranks) 
   if (memory.writable) {
     finding.summary = "/dev/shm has too little free space";
     finding.evidence = {fmt::format("{} of {} are free; MPI wants {}, and may die of a bus error",
-                                    size_text(memory.free_bytes), size_text(memory.size_bytes),
-                                    size_text(needed))};
+                                    readable_bytes(memory.free_bytes),
+                                    readable_bytes(memory.size_bytes), readable_bytes(needed))};
     finding.advice = "remove your old files from /dev/shm there, or ask your site to clear it";
   }
   if (local_ranks > 1 && (!memory.writable || memory.free_bytes < kMebibyte)) {

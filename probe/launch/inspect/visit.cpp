@@ -97,7 +97,7 @@ class Visit {
       if (++answers_[task] == round_ && owed_ > 0) --owed_;
     } else if (message.topic == Topic::Snapshot) {
       const NodeSnapshot& node =
-          snapshots_.emplace_back(decode<NodeSnapshot>(message.body, origin));
+          add_snapshot(snapshots_, decode<NodeSnapshot>(message.body, origin));
       ask_once(Shared::Topology, node.kind, fmt::format("{} {}", ask::kTopology, task));
       ask_once(Shared::Profile, node.profile, fmt::format("{} {}", ask::kProfile, task));
     } else if (message.topic == Topic::Topology) {
@@ -109,6 +109,7 @@ class Visit {
 
   void ask_once(Shared kind, const std::string& key, const std::string& request) {
     const Path file = folder_.shared_file(kind, key);
+    if (asked_for_.size() >= kMostToolRecords) return;
     if (!asked_for_.insert(file).second || path_exists(file)) return;
     session_.send(request);
     ++tools_pending_;

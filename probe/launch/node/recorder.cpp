@@ -19,10 +19,10 @@ void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest 
   }
   folder.save_snapshot(step.id, node);
 
-  if (folder.claim_shared(Shared::Topology, node.kind)) {
+  if (folder.claim_tool_record(step.id, Shared::Topology, node.kind)) {
     save(folder.shared_file(Shared::Topology, node.kind), collect_topology(node, request.root));
   }
-  if (tools_fit && folder.claim_shared(Shared::Profile, node.profile)) {
+  if (tools_fit && folder.claim_tool_record(step.id, Shared::Profile, node.profile)) {
     save(folder.shared_file(Shared::Profile, node.profile),
          collect_profile(node, request.environment, Deadline::in(kToolSeconds)));
   }

@@ -43,8 +43,8 @@ NodeSnapshot read_reported_node(const Json& entry, const Json& setup) {
 }
 
 void read_reported_variables(const Json& document, std::vector<NodeSnapshot>& nodes) {
-  const auto shared = read_as<Variables>(document.at("environment"));
-  std::unordered_map<std::string, Variables*> environments;
+  const auto shared = read_as<SharedMap<std::string>>(document.at("environment"));
+  std::unordered_map<std::string, SharedMap<std::string>*> environments;
   for (NodeSnapshot& node : nodes) environments[node.name] = &(node.environment = shared);
   for (const Json& variable : document.at("environment_differences")) {
     for (const Json& group : variable.at("groups")) {

@@ -90,6 +90,19 @@ class Rewriter {
     }
     values = std::move(changed);
   }
+  template <class T>
+  void rewrite(SharedMap<T>& values, Role role) {
+    std::map<std::string, T> own = values.as_map();
+    rewrite(own, role);
+    const SharedMap<T> real = std::exchange(values, own);
+    values.share_with(real);
+  }
+  void rewrite(std::vector<NodeSnapshot>& nodes, Role role) {
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      rewrite(nodes[i], role);
+      if (i > 0) share_equal_entries(nodes[i], nodes[i - 1]);
+    }
+  }
   void rewrite(std::string& text, Role role) {
     if (!text.empty() && role != Role::Key) text = remembered(text, role);
   }
@@ -172,6 +185,29 @@ class Rewriter {
     group.text = as_finding.summary;
   }
 
+  // Learns what rewriting would, and changes nothing. It copies one part at a time, since a large
+  // job's report is too large to have twice.
+  template <class T>
+  void rehearse(const T& value, Role role) {
+    if constexpr (std::is_same_v<T, Report> || std::is_same_v<T, Evidence> ||
+                  std::is_same_v<T, ProbeRun>) {
+      value.for_each_field([this](std::string_view name, const auto& field) {
+        this->rehearse(field, role_of(name));
+      });
+    } else {
+      T copy = value;
+      rewrite(copy, role);
+    }
+  }
+  template <class T>
+  void rehearse(const std::optional<T>& value, Role role) {
+    if (value) rehearse(*value, role);
+  }
+  template <class T>
+  void rehearse(const std::vector<T>& values, Role role) {
+    for (const T& value : values) rehearse(value, role);
+  }
+
  private:
   template <class T>
   void rewrite_fields(T& value) {
@@ -242,16 +278,19 @@ auto until_nothing_new(const AliasBook& book, Attempt attempt) {
 }  // namespace
 }  // namespace privacy
 
-Report sanitized(const Report& report, AliasTable& aliases) {
+Report sanitized(Report report, AliasTable& aliases) {
   privacy::SitePatterns patterns;
   patterns.add(report.evidence.step.config.privacy);
   privacy::AliasBook book(aliases);
   privacy::learn_evidence(report.evidence, book);
-  return privacy::until_nothing_new(book, [&] {
-    Report copy = report;
-    privacy::Rewriter(book, patterns).rewrite(copy, privacy::Role::Text);
-    return copy;
+  privacy::Rewriter rewriter = privacy::until_nothing_new(book, [&] {
+    privacy::Rewriter fresh(book, patterns);
+    fresh.rehearse(report, privacy::Role::Text);
+    return fresh;
   });
+  rewriter.rewrite(report, privacy::Role::Text);
+  report.evidence.aliased = true;
+  return report;
 }
 
 std::string sanitized_text(std::string_view text, const std::vector<Evidence>& steps,

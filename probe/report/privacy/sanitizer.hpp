@@ -10,9 +10,9 @@
 
 namespace fabric_diag {
 
-// A copy in which every private value is an alias. New aliases are added to `aliases`, which the
+// The report with every private value as an alias. New aliases are added to `aliases`, which the
 // caller keeps for the whole job. Throws as check_patterns() does.
-Report sanitized(const Report& report, AliasTable& aliases);
+Report sanitized(Report report, AliasTable& aliases);
 
 // The same for free text, such as a job's output. `steps` say what is private.
 std::string sanitized_text(std::string_view text, const std::vector<Evidence>& steps,

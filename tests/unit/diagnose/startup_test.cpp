@@ -119,7 +119,7 @@ TEST(Verdicts, AHealthyJobHasNoNotes) {
   scene.tool("ibv_devinfo", "Failed to get IB devices list", ToolStatus::Failed);
   scene.tool("fi_info", "", ToolStatus::Missing).probed().moved("fab0");
   scene.run().nodes = scene.nodes;
-  scene.run().nodes[0].environment.insert({{"SLURM_STEP_ID", "1"}, {"UCX_LOG_LEVEL", "info"}});
+  scene.run().nodes[0].environment.merge({{"SLURM_STEP_ID", "1"}, {"UCX_LOG_LEVEL", "info"}});
   EXPECT_EQ(words_in(scene.diagnosis()), "verdict ok\n");
 }
 

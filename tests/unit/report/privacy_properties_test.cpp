@@ -96,6 +96,10 @@ struct Planter {
   void plant(std::map<std::string, T>& values) const {
     plant(values[text]);
   }
+  template <class T>
+  void plant(SharedMap<T>& values) const {
+    plant(values[text]);
+  }
 };
 
 struct GeneratedJob {

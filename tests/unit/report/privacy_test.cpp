@@ -158,7 +158,7 @@ TEST(Sanitizer, ReadsVariablesByTheirNames) {
     Report report = private_report();
     report.evidence.nodes[0].environment = {{name, value}};
     AliasTable aliases;
-    EXPECT_EQ(sanitized(report, aliases).evidence.nodes[0].environment,
+    EXPECT_EQ(sanitized(report, aliases).evidence.nodes[0].environment.as_map(),
               (Variables{{name, expected}}));
   }
 }

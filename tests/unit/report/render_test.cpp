@@ -259,6 +259,25 @@ TEST(ReportPage, ShowsCommandsInFindingsAsCode) {
               HasSubstr("try <code>a &#60;b</code> or <code>c</code>, not `d"));
 }
 
+TEST(JobIndex, StopsGrowingAndKeepsTheWorstAndTheLatest) {
+  std::vector<IndexEntry> entries;
+  for (int step = 0; step < 1000; ++step) {
+    add_to_index(entries,
+                 {"1", std::to_string(step), "", "", step == 5 ? Verdict::Fault : Verdict::Ok});
+  }
+  ASSERT_EQ(entries.size(), kMostIndexEntries);
+  EXPECT_EQ(entries[0].step, "5");
+  EXPECT_EQ(entries[1].step, "701");
+  EXPECT_EQ(entries.back().step, "999");
+}
+
+TEST(ReportText, RemindsOfAliasesOnlyWhereThereAreSome) {
+  Report report = synthetic::faulty(16);
+  EXPECT_THAT(render_text(report), Not(HasSubstr("has aliases")));
+  AliasTable aliases;
+  EXPECT_THAT(render_text(sanitized(report, aliases)), HasSubstr("has aliases"));
+}
+
 TEST(JobIndex, ListsStepsInOrderUnderTheWorstVerdict) {
   std::vector<IndexEntry> entries{index_entry(synthetic::healthy(2)),
                                   index_entry(synthetic::faulty(16))};

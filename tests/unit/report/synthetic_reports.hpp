@@ -300,6 +300,12 @@ struct Spoiler {
     for (auto& [key, value] : values) (*this)(spoiled[key + suffix] = value);
     values = spoiled;
   }
+  template <class T>
+  void operator()(SharedMap<T>& values) const {
+    auto map = values.as_map();
+    (*this)(map);
+    values = map;
+  }
 };
 
 // Markup, terminal controls and a byte that is not UTF-8, in all of a faulty report's text.

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "scratch.hpp"
+#include "store/later_steps.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -53,6 +54,32 @@ TEST(JobFolder, AClaimHoldsUntilItIsStale) {
   const Path marker = folder.private_folder() / "probes/key.claim";
   last_write_time(marker, last_write_time(marker) - std::chrono::hours(2));
   EXPECT_TRUE(folder.claim_shared(Shared::Probe, "key", 3600));
+}
+
+TEST(JobFolder, NodesThatAllDifferMakeOnlySoManyToolRecords) {
+  const Scratch scratch;
+  const JobFolder folder = JobFolder::create(scratch.path(), step_on_two_nodes("0").job);
+  std::size_t claimed = 0;
+  for (int node = 0; node < 300; ++node) {
+    claimed += folder.claim_tool_record("0", Shared::Topology, std::to_string(node)) ? 1 : 0;
+  }
+  EXPECT_EQ(claimed, kMostToolRecords);
+  EXPECT_EQ(list_folder(folder.private_folder() / "topologies").size(), kMostToolRecords);
+  EXPECT_TRUE(folder.claim_tool_record("1", Shared::Topology, "299"));
+}
+
+TEST(JobFolder, ARepeatedStepLeadsToTheOneItRepeats) {
+  const Scratch scratch;
+  const JobFolder folder = JobFolder::create(scratch.path(), step_on_two_nodes("0").job);
+  for (const char* id : {"3", "100", "1001"}) folder.save_step(step_on_two_nodes(id));
+  EXPECT_TRUE(add_later_step(folder, {"1001", "now", Verdict::Fault, "1001"}));
+  EXPECT_FALSE(add_later_step(folder, {"100", "now", Verdict::Ok, "3"}));
+  folder.remove_step("100");
+  EXPECT_THAT(list_folder(folder.public_folder()),
+              testing::ElementsAre("later-steps.tsv", "step-1001", "step-3"));
+  EXPECT_EQ(step_named_by(folder, folder.public_step("100")), "3");
+  EXPECT_EQ(step_named_by(folder, folder.public_step("1001")), "1001");
+  EXPECT_EQ(step_named_by(folder, folder.public_step("10")), "10");
 }
 
 TEST(JobFolder, KeepsALateSnapshotBesideMergedOnes) {
