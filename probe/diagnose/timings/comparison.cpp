@@ -152,10 +152,11 @@ void Comparison::set_bandwidth_limits(PeerGroup& group, const Expectations& expe
   // The upper quartile, since one bad node of three, or one bad switch, spoils most pairs.
   const double quartile = quantile(all, 0.75);
 
-  // Where the probe's own pairs crowd an uplink, only those retested alone show what is normal.
+  // Where the probe's own pairs crowd an uplink, only retests show what is normal. Some of
+  // those still crowd each other, if the uplinks are unknown.
   const auto is_slow = [&](float MBps) { return MBps < 0.9 * quartile; };
   alone.erase(std::remove_if(alone.begin(), alone.end(), is_slow), alone.end());
-  group.bandwidth_MBps = std::max(quartile, quantile(alone, 0.5));
+  group.bandwidth_MBps = std::max(quartile, quantile(alone, 0.75));
 
   if (group.comparable) {
     // Faults only lower a value, so the spread is read from the upper part. Where there are

@@ -135,13 +135,16 @@ TEST(Campaign, ASlowNodeIsConfirmedByAFewOfItsPairs) {
 
 TEST(Campaign, ItsOwnTrafficOnAnUplinkNeitherIsAFaultNorHidesOne) {
   for (const int known_leaf_size : {4, 0}) {
-    MadeUpFabric fabric(16, known_leaf_size);
-    fabric.slow_down([](int src, int dst) { return src == 2 && dst == 13; }, 0.7);
-    Trial trial(fabric);
-    trial.ranks.per_shared_uplink = 4;
-    EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-pair n2,n13"))
-        << known_leaf_size;
-    EXPECT_EQ(trial.ranks.most_waves, 1);
+    for (const int slow_src : {2, 4, 7, 9}) {
+      MadeUpFabric fabric(16, known_leaf_size);
+      fabric.slow_down([=](int src, int dst) { return src == slow_src && dst == 13; }, 0.7);
+      Trial trial(fabric);
+      trial.ranks.per_shared_uplink = 4;
+      EXPECT_THAT(accusations(trial.run().findings),
+                  ElementsAre("slow-pair n" + std::to_string(slow_src) + ",n13"))
+          << known_leaf_size;
+      EXPECT_EQ(trial.ranks.most_waves, 1);
+    }
   }
 }
 
