@@ -45,7 +45,7 @@ int slurm_spank_init_post_opt(spank_t /*spank*/, int /*count*/, char** /*argumen
 
 int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*arguments*/) {
   guarded([&] { fabric_diag::begin_step(spank); });
-  return guarded(fabric_diag::exit_if_signalled);
+  return guarded([&] { fabric_diag::withhold_if_signalled(spank); });
 }
 
 int slurm_spank_user_init(spank_t spank, int /*count*/, char** /*arguments*/) {
@@ -53,7 +53,10 @@ int slurm_spank_user_init(spank_t spank, int /*count*/, char** /*arguments*/) {
 }
 
 int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*arguments*/) {
-  return guarded([&] { fabric_diag::record_task(spank); });
+  return guarded([&] {
+    fabric_diag::exit_if_withheld(spank);
+    fabric_diag::record_task(spank);
+  });
 }
 
 int slurm_spank_exit(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {

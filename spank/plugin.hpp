@@ -51,11 +51,12 @@ bool site_may_have_defaults();
 void remember_environment();
 void end_component();  // after the options of each part of a heterogeneous step
 void begin_step(spank_t spank);
-void exit_if_signalled();  // by a signal that came during begin_step
+void withhold_if_signalled(spank_t spank);  // by a signal that came during begin_step
 void end_step();
 
 // stepd.cpp: on each node.
 void prepare_node(spank_t spank);  // as root
-void record_task(spank_t spank);   // as the user
+void exit_if_withheld(spank_t spank);
+void record_task(spank_t spank);  // as the user
 
 }  // namespace fabric_diag

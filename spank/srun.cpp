@@ -143,6 +143,18 @@ std::vector<std::string> start_watchers(spank_t spank, const Option& option) {
   return answers;
 }
 
+// Slurm ignores an optional plugin's error. And if srun exited here, its step would never complete
+// and would keep the job's later steps waiting. So the step is launched, with nothing to run.
+void withhold_application(spank_t spank, int status) {
+  if (components > 1) std::exit(status);  // the other components' environments are fixed
+  ::setenv(kWithheldVariable, std::to_string(status).c_str(), 1);
+  // For a node that lacks the plugin.
+  int count = 0;
+  char** arguments = nullptr;
+  spank_get_item(spank, S_JOB_ARGV, &count, &arguments);
+  if (count > 0) arguments[0][0] = '\0';
+}
+
 bool may_be_wanted() {
   return users_environment.count(kOwnStepVariable) == 0 &&
          (given_option() || (!user_said_off() && site_may_have_defaults()));
@@ -182,13 +194,12 @@ void begin_step(spank_t spank) {
     if (answer[0] == kAnswerRecord && components <= 1) {
       ::setenv(kStepFolderVariable, answer.c_str() + 1, 1);
     }
-    // Slurm ignores an optional plugin's error. When srun exits, its shepherd ends the step.
-    if (answer[0] == kAnswerRefuse) std::exit(kStrictExitCode);
+    if (answer[0] == kAnswerRefuse) withhold_application(spank, kStrictExitCode);
   }
 }
 
-void exit_if_signalled() {
-  if (EndingSignals::received() != 0) std::exit(128 + EndingSignals::received());
+void withhold_if_signalled(spank_t spank) {
+  if (EndingSignals::received() != 0) withhold_application(spank, 128 + EndingSignals::received());
 }
 
 void end_step() {

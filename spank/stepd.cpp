@@ -4,10 +4,12 @@
 #include <sched.h>
 #include <slurm/slurm.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <climits>
+#include <cstdlib>
 #include <thread>
 
 #include "model/handover.hpp"
@@ -98,6 +100,15 @@ void prepare_node(spank_t spank) {
   if (memory == MAP_FAILED) return;
   slots = static_cast<TaskSlot*>(memory);
   slot_count = tasks;
+}
+
+void exit_if_withheld(spank_t spank) {
+  std::array<char, 4> status{};
+  if (spank_getenv(spank, kWithheldVariable, status.data(), status.size()) != ESPANK_SUCCESS)
+    return;
+  // srun prints a line for each node on which a task fails.
+  const bool is_first = step_item<std::uint32_t>(spank, S_TASK_GLOBAL_ID) == 0;
+  ::_exit(is_first ? std::atoi(status.data()) : 0);
 }
 
 void record_task(spank_t spank) {

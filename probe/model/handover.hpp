@@ -10,6 +10,9 @@ inline constexpr const char* kStepFolderVariable = "SLURM_FABRIC_DIAG_STEP";
 // Takes its place in a heterogeneous step, and names only the folder that holds the jobs' folders.
 inline constexpr const char* kReportsVariable = "SLURM_FABRIC_DIAG_REPORTS";
 
+// Tells a step's tasks to end without starting the application, the first of them with this status.
+inline constexpr const char* kWithheldVariable = "SLURM_FABRIC_DIAG_WITHHELD";
+
 // Set for the probe's own srun, in which the plugin does nothing.
 inline constexpr const char* kOwnStepVariable = "SLURM_FABRIC_DIAG_OWN_STEP";
 

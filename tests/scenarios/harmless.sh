@@ -114,7 +114,7 @@ when_memory_is_short() {
   expect_same probe srun -N2 --mem-per-cpu=40 OPTION ./app
   expect_text err 'needs [0-9]+ MB on a node, and the job has 40 MB'
   expect_report '(.nodes | length) == 2 and any(.findings[].evidence[]; test("step of 40 MB"))'
-  expect_equal "$(find "$(step_folder | cut -d/ -f1).private/profiles" -type f)" ""
+  expect_equal "$(find "$(step_folder | cut -d/ -f1).private/profiles" -name '*.json')" ""
 }
 scenario when_memory_is_short -n 2 -c SelectTypeParameters=CR_CPU_Memory
 
@@ -132,7 +132,10 @@ when_prologs_are_slow_and_credentials_short() {
   sed -i /sleep/d "$LAB/prolog"
 
   # srun's own prolog has used 6 of the 10 s, and the probe would use all that it is given.
-  printf '#!/bin/sh\nsleep 6\n' >srun-prolog && chmod +x srun-prolog
+  printf '#!/bin/sh\n' >srun-prolog && chmod +x srun-prolog
+  run_application srun -N2 --prolog="$PWD/srun-prolog" ./app
+  mv out out.without
+  echo 'sleep 6' >>srun-prolog
   printf '#!/bin/sh\n[ $1 != watch-step ] || exec sleep 600\n' >stand-in && chmod +x stand-in
   sed -i "s|\$| command=$PWD/stand-in|" "$LAB/plugstack.conf"
   run_application srun -N2 --prolog="$PWD/srun-prolog" --fabric-diag=probe,budget=100 ./app

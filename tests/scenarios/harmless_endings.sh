@@ -48,6 +48,17 @@ scancel_or_a_signal() {
   expect_nothing_running
   expect_no_text job.out '^started'
   expect_interrupted_report
+
+  # A script ends one srun, and goes on to the next.
+  batch -N2 <<SCRIPT
+LD_PRELOAD=$PROGRAMS/saboteur.so SABOTAGE=hang-in-init srun --fabric-diag=probe echo started &
+until pgrep -f 'fabric-diag-loader ru[n]' >/dev/null; do sleep 0.05; done
+kill \$!; wait \$!; echo "status \$?"
+srun echo next
+SCRIPT
+  expect_no_text out '^started'
+  expect_text out '^status 143$'
+  expect_lines out '^next' 2
   expect_no_drained_node
 }
 scenario scancel_or_a_signal -n 2 -c KillWait=10
@@ -77,8 +88,6 @@ kill_second_node() {
   pgrep --ns "$holder" --nslist uts | grep -vx "$holder" | xargs kill -KILL
   scontrol update node=cn2 state=down reason=died
 }
-
-
 
 a_node_that_dies() {
   end_while_running off kill_second_node

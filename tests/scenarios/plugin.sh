@@ -115,8 +115,15 @@ strict_stops_the_application_on_a_fault() {
   eventually job_has_ended 2
   run env UCX_NET_DEVICES=mlx5_9:1 srun -N3 --mpi=pmi2 --fabric-diag=env,strict \
     "$PROGRAMS/hello-mpich" greet
-  expect_failure
+  expect_status 2
   expect_text err 'not started'
+
+  # The refused step gives its CPUs back, even from a node that lacks the plugin.
+  on_node 3 mount --bind /dev/null "$LAB/plugstack.conf"
+  batch -N3 <<<'srun --fabric-diag=probe,strict echo started; echo "status $?"; srun echo next'
+  expect_no_text out '^started'
+  expect_text out '^status 2$'
+  expect_lines out '^next' 3
   expect_nothing_running
 }
 scenario strict_stops_the_application_on_a_fault -n 3

@@ -41,12 +41,12 @@ srun $PROGRAMS/hello # 0; its probe is step 1
 srun $PROGRAMS/hello
 srun $PROGRAMS/hello # 3
 srun $PROGRAMS/hello
-export _SLURM_SPANK_OPTION_fabric_diag_fabric_diag=env
-srun true # 5
-srun true
-UCX_RNDV_THRESH=8k srun true
-srun -N1 -n1 true
-srun true # 9
+look() { srun --fabric-diag=env "\$@" true; }
+look # 5
+look
+UCX_RNDV_THRESH=8k look
+look -N1 -n1
+look # 9
 for attempt in 1 2; do # 10 and 12, each with a step for the snapshots
   UCX_NET_DEVICES=mlx5_9:1 srun --mpi=pmi2 --fabric-diag=env,strict $PROGRAMS/hello-mpich greet
 done
