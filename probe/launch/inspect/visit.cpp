@@ -96,8 +96,8 @@ class Visit {
       latest_[task] = decode<NodeWatch>(message.body, origin);
       if (++answers_[task] == round_ && owed_ > 0) --owed_;
     } else if (message.topic == Topic::Snapshot) {
-      auto sent = decode<NodeSnapshot>(message.body, origin);
-      const NodeSnapshot& node = add_snapshot(snapshots_, std::move(sent));
+      add_snapshot(snapshots_, decode<NodeSnapshot>(message.body, origin));
+      const NodeSnapshot& node = snapshots_.back();
       ask_once(Shared::Topology, node.kind, fmt::format("{} {}", ask::kTopology, task));
       ask_once(Shared::Profile, node.profile, fmt::format("{} {}", ask::kProfile, task));
     } else if (message.topic == Topic::Topology) {
