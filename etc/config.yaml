@@ -45,7 +45,8 @@
 #      PATH: /opt/openmpi/bin:/usr/bin:/bin
 #      LD_LIBRARY_PATH: /opt/openmpi/lib
 
-## Rules for users' jobs. All are examples: by default, a job that does not ask gets nothing.
+## Rules for users' jobs. By default, a job that does not ask gets nothing. The values are
+## examples, but for quiet and full_steps.
 #policy:
   ## The mode of jobs that give no --fabric-diag. The first entry that matches counts, and a user
   ## can still say --fabric-diag=off.
