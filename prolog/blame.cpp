@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "launch/step_report.hpp"
+#include "launch/publishing.hpp"
 #include "prolog/watchdog.hpp"
 #include "report/printable.hpp"
 #include "support/text.hpp"

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "launch/interruption.hpp"
-#include "launch/step_report.hpp"
+#include "launch/publishing.hpp"
 #include "launch/step_watch.hpp"
 #include "report/printable.hpp"
 #include "support/programs.hpp"

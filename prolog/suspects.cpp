@@ -11,6 +11,7 @@
 #include "report/printable.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
+#include "support/utc.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -202,13 +203,6 @@ std::optional<std::time_t> parse_expiry(const std::string& text, std::time_t now
   throw std::invalid_argument(fmt::format(
       "the expiry '{}' is {}; use 90m, 12h, 7d, 2w, a date in UTC such as 2031-01-31, or never",
       printable_line(text), time ? "not in the future" : "not understood"));
-}
-
-std::string utc_text(std::time_t time) {
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&time, &parts));
-  return text.data();
 }
 
 }  // namespace fabric_diag

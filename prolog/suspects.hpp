@@ -49,6 +49,5 @@ Nodes node_names(std::string_view list);
 
 // "90m", "12h", "7d", "2w" from now, a date or time in UTC, or "never".
 std::optional<std::time_t> parse_expiry(const std::string& text, std::time_t now);
-std::string utc_text(std::time_t time);
 
 }  // namespace fabric_diag

@@ -52,6 +52,7 @@ std::optional<StepFacts> facts_of(const job_info_t& job, std::uint32_t step) {
   if (!layout) return std::nullopt;
   return StepFacts{job.job_id,
                    text_of(layout->node_list),
+                   layout->node_cnt,
                    layout->task_cnt,
                    text_of(job.nodes),
                    text_of(job.name),
@@ -93,7 +94,8 @@ double step_age_seconds(std::uint32_t job, std::uint32_t step) {
   time_t age = 0;
   for (std::uint32_t i = 0; i < steps->job_step_count; ++i) {
     const job_step_info_t& one = steps->job_steps[i];
-    if (one.step_id.job_id == job) age = std::max(age, one.run_time);
+    // With a step manager, the reply holds all the job's steps.
+    if (one.step_id.job_id == job && one.step_id.step_id == step) age = std::max(age, one.run_time);
   }
   return static_cast<double>(age);
 }

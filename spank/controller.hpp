@@ -11,6 +11,7 @@ namespace fabric_diag {
 struct StepFacts {
   std::uint32_t job = 0;
   std::string nodes;
+  std::uint32_t node_count = 0;
   std::uint32_t tasks = 0;
   std::string job_nodes;
   std::string job_name;

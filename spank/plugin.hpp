@@ -10,6 +10,7 @@ extern "C" {
 #include <vector>
 
 #include "model/request.hpp"
+#include "support/child.hpp"
 
 namespace fabric_diag {
 
@@ -25,12 +26,18 @@ Value step_item(spank_t spank, spank_item_t item) {
   return value;
 }
 
-// Only the program's name leaves Slurm. Its arguments may hold secrets.
-inline std::string program_of(spank_t spank) {
+// Slurm's own copy, if there is one. Only the program's name is used: its arguments may hold
+// secrets.
+inline char* program_in_slurm(spank_t spank) {
   int count = 0;
   char** arguments = nullptr;
   spank_get_item(spank, S_JOB_ARGV, &count, &arguments);
-  return count > 0 ? arguments[0] : "";
+  return count > 0 ? arguments[0] : nullptr;
+}
+
+inline std::string program_of(spank_t spank) {
+  const char* const program = program_in_slurm(spank);
+  return program == nullptr ? "" : program;
 }
 
 // option.cpp
@@ -46,6 +53,9 @@ void read_plugin_arguments(int count, char** arguments);
 std::vector<std::string> command_words(const std::string& subcommand);
 // False when the site's configuration surely sets no default mode. It costs one small read.
 bool site_may_have_defaults();
+
+// site_default.cpp: for a job that has not said what it wants.
+std::optional<Option> site_default(spank_t spank, const Variables& users_environment);
 
 // srun.cpp: as the user, where srun runs.
 void remember_environment();

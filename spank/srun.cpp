@@ -20,11 +20,10 @@ namespace {
 constexpr int kStrictExitCode = 2;
 // Making two folders and a file, on a file system that may be struggling.
 constexpr double kRecordingSeconds = 10;
+constexpr double kMergingSecondsPerNode = 0.005;
 constexpr double kGraceSeconds = 1;
-constexpr double kPolicySeconds = 5;
 // Slurm lets no credential last under 5 s, so this much needs no question to the controller.
 constexpr double kNegligibleSeconds = 1;
-constexpr const char* kTooLate = "the fabric-diag command did not finish in time";
 
 // By the time of the hook srun has added its own settings, which a child would read as options.
 Variables users_environment;
@@ -45,7 +44,8 @@ std::string real_path(const char* path) {
 // A relative dir= typed on this command is relative to here; an inherited one, to the job.
 std::string report_dir(const Option& option) {
   const std::string& dir = option.request.dir;
-  const bool inherited = value_of(users_environment, kOptionVariable) == option.text;
+  const bool inherited = value_of(users_environment, kOptionVariable) == option.text ||
+                         value_of(users_environment, kJobOptionVariable) == option.text;
   return dir.empty() || dir[0] == '/' || inherited ? dir : real_path(".") + "/" + dir;
 }
 
@@ -84,29 +84,6 @@ Command watch_command(spank_t spank, const Option& option, const StepFacts& fact
   return command;
 }
 
-// The plugin reads no YAML, so it asks the command, but only at a site that has defaults.
-std::optional<Option> site_default(spank_t spank) {
-  // In the live environment srun has replaced the job's node count with the step's.
-  const bool in_allocation = value_of(users_environment, "SLURM_JOB_ID") ==
-                             std::to_string(step_item<std::uint32_t>(spank, S_JOB_ID));
-  std::string nodes = in_allocation ? value_of(users_environment, "SLURM_JOB_NUM_NODES") : "";
-  if (nodes.empty()) nodes = std::to_string(step_item<std::uint32_t>(spank, S_JOB_NNODES));
-  Command command{command_words("default-option"), {}};
-  command.arguments.insert(
-      command.arguments.end(),
-      {"--nodes", nodes, "--partition", value_of(current_environment(), "SLURM_JOB_PARTITION")});
-  try {
-    const auto text = Watcher(command, -1).await_answer(Deadline::in(kPolicySeconds));
-    if (!text) throw std::runtime_error(kTooLate);
-    const Request request = parse_request(*text);
-    if (request.mode != Mode::Off) return Option{*text, request};
-  } catch (const std::exception& error) {
-    // This user asked for nothing, and is not told of the site's mistake. `doctor` shows it.
-    slurm_debug("fabric-diag: no site default: %s", error.what());
-  }
-  return std::nullopt;
-}
-
 // Slurm refuses to launch a step whose credential has expired. A SrunProlog, --bcast or the wait
 // for another component may have used some of it already, and the launch itself needs the rest.
 double spare_credential_seconds(std::uint32_t job, std::uint32_t step) {
@@ -127,7 +104,9 @@ std::vector<std::string> start_watchers(spank_t spank, const Option& option) {
   Deadline deadline = Deadline::in(budget_seconds + std::min(kGraceSeconds, 0.9 * budget_seconds));
 
   std::list<Watcher> started;
+  merging_seconds = kRecordingSeconds;
   for (const StepFacts& part : parts) {
+    merging_seconds += kMergingSecondsPerNode * part.node_count;
     started.emplace_back(watch_command(spank, option, part, budget_seconds), STDERR_FILENO);
   }
   std::vector<std::string> answers;
@@ -149,10 +128,7 @@ void withhold_application(spank_t spank, int status) {
   if (components > 1) std::exit(status);  // the other components' environments are fixed
   ::setenv(kWithheldVariable, std::to_string(status).c_str(), 1);
   // For a node that lacks the plugin.
-  int count = 0;
-  char** arguments = nullptr;
-  spank_get_item(spank, S_JOB_ARGV, &count, &arguments);
-  if (count > 0) arguments[0][0] = '\0';
+  if (char* const program = program_in_slurm(spank)) *program = '\0';
 }
 
 bool may_be_wanted() {
@@ -187,9 +163,9 @@ void begin_step(spank_t spank) {
   if (step_item<std::uint32_t>(spank, S_JOB_STEPID) > SLURM_MAX_NORMAL_STEP_ID) return;
   if (!may_be_wanted()) return;
   const EndingSignals signals;
-  const std::optional<Option> option = given_option() ? given_option() : site_default(spank);
+  const std::optional<Option> option =
+      given_option() ? given_option() : site_default(spank, users_environment);
   if (!option) return;
-  merging_seconds = kRecordingSeconds + 0.005 * step_item<std::uint32_t>(spank, S_JOB_NNODES);
   for (const std::string& answer : start_watchers(spank, *option)) {
     if (answer[0] == kAnswerRecord && components <= 1) {
       ::setenv(kStepFolderVariable, answer.c_str() + 1, 1);

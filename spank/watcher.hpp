@@ -9,6 +9,8 @@
 
 namespace fabric_diag {
 
+inline constexpr const char* kTooLate = "the fabric-diag command did not finish in time";
+
 // Until it has launched the tasks, srun drops the signals that ask it to end. While this lives,
 // the calling thread takes them instead.
 class EndingSignals {

@@ -6,7 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "collect/log_secrets.hpp"
-#include "launch/step_report.hpp"
+#include "launch/checked_config.hpp"
+#include "launch/publishing.hpp"
 #include "support/child.hpp"
 #include "support/text.hpp"
 

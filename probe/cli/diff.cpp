@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "launch/step_report.hpp"
+#include "launch/checked_config.hpp"
+#include "launch/publishing.hpp"
 #include "report/compare/json.hpp"
 #include "report/privacy/sanitizer.hpp"
 #include "support/ranges.hpp"

@@ -6,8 +6,8 @@
 
 #include "cli/allocation_options.hpp"
 #include "cli/commands.hpp"
+#include "launch/checked_config.hpp"
 #include "launch/interruption.hpp"
-#include "launch/step_report.hpp"
 #include "report/printable.hpp"
 #include "store/config_file.hpp"
 

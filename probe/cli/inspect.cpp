@@ -1,13 +1,15 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "launch/checked_config.hpp"
 #include "launch/inspect/inspector.hpp"
 #include "launch/inspect/visit.hpp"
 #include "launch/interruption.hpp"
-#include "launch/step_report.hpp"
+#include "launch/publishing.hpp"
 #include "launch/step_watch.hpp"
 #include "report/render.hpp"
 #include "support/child.hpp"
+#include "support/utc.hpp"
 
 namespace fabric_diag {
 namespace {

@@ -1,12 +1,14 @@
 // Started by the plugin on each node, as the user, before the node's first task.
 
 #include "cli/commands.hpp"
+#include "launch/checked_config.hpp"
 #include "launch/node/recorder.hpp"
+#include "launch/plan.hpp"
+#include "launch/publishing.hpp"
 #include "launch/slurm.hpp"
-#include "launch/step_report.hpp"
-#include "launch/step_watch.hpp"
 #include "support/programs.hpp"
 #include "support/text.hpp"
+#include "support/utc.hpp"
 
 namespace fabric_diag {
 namespace {

@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "launch/step_report.hpp"
+#include "launch/checked_config.hpp"
+#include "launch/publishing.hpp"
 #include "report/render.hpp"
 
 namespace fabric_diag {

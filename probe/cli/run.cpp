@@ -2,8 +2,9 @@
 
 #include "cli/allocation_options.hpp"
 #include "cli/commands.hpp"
+#include "launch/checked_config.hpp"
 #include "launch/interruption.hpp"
-#include "launch/step_report.hpp"
+#include "launch/publishing.hpp"
 #include "launch/step_watch.hpp"
 #include "report/render.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "cli/allocation_options.hpp"
 #include "cli/commands.hpp"
-#include "launch/step_report.hpp"
+#include "launch/checked_config.hpp"
 
 namespace fabric_diag {
 namespace {

@@ -13,6 +13,7 @@
 #include "report/printable.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
+#include "support/utc.hpp"
 
 namespace fabric_diag {
 namespace {

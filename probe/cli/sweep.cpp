@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "diagnose/sweep/choices.hpp"
 #include "diagnose/sweep/noise.hpp"
+#include "launch/checked_config.hpp"
 #include "launch/interruption.hpp"
 #include "launch/sweep/sweeper.hpp"
 #include "report/compare/json.hpp"

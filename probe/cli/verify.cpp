@@ -2,8 +2,8 @@
 
 #include "cli/allocation_options.hpp"
 #include "cli/commands.hpp"
+#include "launch/checked_config.hpp"
 #include "launch/interruption.hpp"
-#include "launch/step_report.hpp"
 #include "prolog/trust.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"

@@ -5,13 +5,14 @@
 #include <sys/resource.h>
 
 #include "cli/commands.hpp"
+#include "launch/checked_config.hpp"
 #include "launch/interruption.hpp"
 #include "launch/mpirun_line.hpp"
-#include "launch/step_report.hpp"
 #include "launch/step_watch.hpp"
 #include "launch/terminal.hpp"
 #include "model/handover.hpp"
 #include "support/ranges.hpp"
+#include "support/utc.hpp"
 
 namespace fabric_diag {
 namespace {

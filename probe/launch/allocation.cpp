@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "launch/publishing.hpp"
 #include "launch/rails.hpp"
 #include "launch/slurm.hpp"
-#include "launch/step_report.hpp"
 #include "launch/step_watch.hpp"
 #include "store/codec.hpp"
 #include "support/programs.hpp"
+#include "support/utc.hpp"
 
 namespace fabric_diag {
 

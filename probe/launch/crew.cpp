@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <utility>
+
 #include "collect/snapshot.hpp"
 #include "launch/interruption.hpp"
+#include "launch/memory_needs.hpp"
 #include "store/codec.hpp"
 #include "support/text.hpp"
 
@@ -24,7 +27,8 @@ void trace_origin(Limit& limit, int resource) {
 Crew::Crew(const ProbePlan& plan, const LaunchMethod& method, AgentJob job, const JobFolder& folder,
            Deadline deadline, ProgressLine& progress)
     : session_(launch_commands(plan, method, job)),
-      folder_(folder),
+      tools_(session_, folder),
+      tools_fit_(tools_fit(plan.node_megabytes)),
       deadline_(deadline),
       progress_(progress),
       members_(plan.tasks),
@@ -63,28 +67,18 @@ void Crew::take(const Message& message) {
       record.host = message.body;
       member.arrived = true;
       // Not sooner: a relay cannot pass it on to an agent that has yet to join.
-      if (++arrived_ == members_.size() && some_lack_probe_) {
-        session_.send(fmt::format("{} {}", ask::kProbe, probe_as_text(compiled_probe_)));
-      }
+      if (++arrived_ == members_.size()) send_probe_if_awaited();
       break;
     case Topic::LacksProbe:
-      some_lack_probe_ = true;
+      member.awaits_probe = true;
       break;
     case Topic::Snapshot:
       member.leads_node = true;
       take_snapshot_of(message.task, message.body);
       break;
     case Topic::Topology:
-      --tools_pending_;
-      write_atomically(
-          folder_.shared_file(Shared::Topology, decode<Topology>(message.body, origin).key),
-          message.body, 0600);
-      break;
     case Topic::Profile:
-      --tools_pending_;
-      write_atomically(
-          folder_.shared_file(Shared::Profile, decode<SoftwareProfile>(message.body, origin).key),
-          message.body, 0600);
+      tools_.keep(message, origin);
       break;
     case Topic::Counters:
       (idle_counters_.count(record.host) == 0 ? idle_counters_ : counters_)[record.host] =
@@ -114,23 +108,20 @@ void Crew::take(const Message& message) {
   }
 }
 
+void Crew::send_probe_if_awaited() {
+  bool awaited = false;
+  for (Member& member : members_) awaited |= std::exchange(member.awaits_probe, false);
+  if (awaited) session_.send(fmt::format("{} {}", ask::kProbe, probe_as_text(compiled_probe_)));
+}
+
 void Crew::take_snapshot_of(int task, const std::string& body) {
   NodeSnapshot& node = add_snapshot(snapshots_, decode<NodeSnapshot>(body, "a node's snapshot"));
   trace_origin(node.limits.memlock_bytes, RLIMIT_MEMLOCK);
   trace_origin(node.limits.open_files, RLIMIT_NOFILE);
   slurm_step_ = value_of(node.environment, "SLURM_STEP_ID");
-  const auto ask_once = [&](Shared kind, const std::string& key, const std::string& request) {
-    if (asked_for_.size() < kMostToolRecords &&
-        asked_for_.insert(folder_.shared_file(kind, key)).second &&
-        !path_exists(folder_.shared_file(kind, key))) {
-      session_.send(request);
-      ++tools_pending_;
-    }
-  };
-  ask_once(Shared::Topology, node.kind, fmt::format("{} {}", ask::kTopology, task));
-  ask_once(Shared::Profile, node.profile,
-           fmt::format("{} {} {}", ask::kProfile, task,
-                       std::min(kToolSeconds, 0.8 * deadline_.seconds_left())));
+  tools_.ask_for_topology(node, task);
+  if (tools_fit_)
+    tools_.ask_for_profile(node, task, std::min(kToolSeconds, 0.8 * deadline_.seconds_left()));
 }
 
 void Crew::take_rank_line(Member& member, const std::string& line) {
@@ -234,7 +225,7 @@ void Crew::collect_stacks(Deadline deadline) {
 }
 
 void Crew::await_tools(Deadline deadline) {
-  wait_until([&] { return tools_pending_ == 0; }, deadline);
+  wait_until([&] { return tools_.all_answered(); }, deadline);
 }
 
 void Crew::dismiss(bool finalize, Deadline deadline) {

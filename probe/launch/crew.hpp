@@ -7,6 +7,7 @@
 #include "launch/campaign/ranks.hpp"
 #include "launch/session.hpp"
 #include "launch/terminal.hpp"
+#include "launch/tool_requests.hpp"
 #include "store/job_folder.hpp"
 
 namespace fabric_diag {
@@ -14,7 +15,8 @@ namespace fabric_diag {
 struct Member {
   RankRecord record;
   bool arrived = false;
-  bool leads_node = false;  // it replies even to orders that give it no work
+  bool leads_node = false;    // it replies even to orders that give it no work
+  bool awaits_probe = false;  // it is sent the program once all have arrived
   bool has_exited = false;
   bool overdue = false;
   RankGreeting greeting;  // while it comes in
@@ -63,23 +65,22 @@ class Crew : public Ranks {
  private:
   bool running() const;
   void take(const Message& message);
+  void send_probe_if_awaited();
   void take_snapshot_of(int task, const std::string& body);
   void take_rank_line(Member& member, const std::string& line);
 
   Session session_;
-  const JobFolder& folder_;
+  ToolRequests tools_;
+  bool tools_fit_;
   Deadline deadline_;
   ProgressLine& progress_;
   std::vector<Member> members_;  // by task
   Path compiled_probe_;
-  bool some_lack_probe_ = false;
   std::map<int, int> task_of_rank_;
   std::size_t greeted_ = 0;
   std::size_t arrived_ = 0;
   std::vector<int> exits_;
   std::vector<NodeSnapshot> snapshots_;
-  std::set<std::string> asked_for_;
-  std::size_t tools_pending_ = 0;
   std::map<std::string, CounterSample> idle_counters_;
   std::map<std::string, CounterSample> counters_;
   std::set<int> awaited_;  // tasks that owe a reply to the current order

@@ -36,6 +36,7 @@ struct ProbePlan {
   int tasks = 0;                    // dealt to the nodes in turn
   std::vector<std::string> layout;  // if not empty, each task's node instead
   Path layout_file;                 // the same, one a line, for the launcher
+  int node_megabytes = 0;           // the job's memory on a node; 0 for no limit
   std::string srun;
   Variables environment;
   std::string program;   // the application, which names the MPI library

@@ -1,15 +1,12 @@
-#include "launch/step_report.hpp"
-
-#include <array>
-#include <ctime>
+#include "launch/publishing.hpp"
 
 #include "diagnose/diagnose.hpp"
 #include "launch/terminal.hpp"
 #include "report/privacy/sanitizer.hpp"
 #include "report/render.hpp"
 #include "store/codec.hpp"
-#include "store/config_file.hpp"
 #include "store/signatures_file.hpp"
+#include "support/ownership.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -93,21 +90,6 @@ std::string announcement(const JobFolder& folder, const Report& report, const st
 void announce(const JobFolder& folder, const Report& report) {
   const std::string text = announcement(folder, report, report.evidence.step.id);
   if (!text.empty()) tell_user(text);
-}
-
-Config load_checked_config(const std::string& named) {
-  Config config = load_config(named);
-  check_patterns(config.privacy);
-  if (!config.signatures_file.empty()) load_signatures(config);
-  return config;
-}
-
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&now, &parts));
-  return text.data();
 }
 
 }  // namespace fabric_diag

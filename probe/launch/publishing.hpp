@@ -20,9 +20,4 @@ void announce(const JobFolder& folder, const Report& report);
 // What that would print, if it were to point at this step's folder; "" when asked to be quiet.
 std::string announcement(const JobFolder& folder, const Report& report, const std::string& step);
 
-// The configuration, checked as far as it can be before it is used.
-Config load_checked_config(const std::string& named);
-
-std::string utc_now();
-
 }  // namespace fabric_diag

@@ -5,6 +5,7 @@
 #include "collect/snapshot.hpp"
 #include "launch/campaign/lanes.hpp"
 #include "launch/interruption.hpp"
+#include "launch/memory_needs.hpp"
 #include "launch/startup.hpp"
 
 namespace fabric_diag {
@@ -54,6 +55,12 @@ void record_failed_exchange(const Crew& crew, const std::set<int>& failed, Probe
   }
 }
 
+std::string obstacle_to_shape(const ProbePlan& plan, const ProbeRun& probe, Deadline deadline) {
+  if (plan.tasks > kMostShapeTasks) return fmt::format("it has over {} tasks", kMostShapeTasks);
+  if (deadline.seconds_left() < 3 * probe.startup_seconds + 2) return "the budget ran out";
+  return lack_of_memory(plan);
+}
+
 }  // namespace
 
 bool needs_shape_test(const StepInfo& step, const ProbePlan& plan, const ProbeRun& probe) {
@@ -66,17 +73,14 @@ bool needs_shape_test(const StepInfo& step, const ProbePlan& plan, const ProbeRu
 ProbeRun test_shape(ProbePlan plan, int tasks, const ProbeRun& probe, const JobFolder& folder,
                     Deadline deadline) {
   ProbeRun run;
-  if (tasks > kMostShapeTasks || deadline.seconds_left() < 3 * probe.startup_seconds + 2) {
-    run.problem = tasks > kMostShapeTasks ? fmt::format("it has over {} tasks", kMostShapeTasks)
-                                          : "the budget ran out";
-    return run;
-  }
+  plan.tasks = tasks;
+  run.problem = obstacle_to_shape(plan, probe, deadline);
+  if (!run.problem.empty()) return run;
   const auto method =
       std::find_if(plan.methods.begin(), plan.methods.end() - 1,
                    [&](const auto& one) { return one.description() == probe.launch_method; });
   const double start = monotonic_seconds();
   const Deadline work_end = deadline.earlier_by(std::min(2.0, deadline.seconds_left() / 5));
-  plan.tasks = tasks;
   ProgressLine progress;
   progress.set(fmt::format("starting MPI with {} ranks", tasks));
   Crew crew(plan, *method, AgentJob::Probe, folder, work_end, progress);

@@ -68,7 +68,7 @@ void record_hang(Crew& crew, ProbeRun& run) {
   for (RankRecord& rank : run.ranks) {
     const Member& member = crew.members()[rank.task];
     const Whereabouts place = whereabouts_of(member.stack.value_or(std::vector<std::string>()));
-    rank.waiting_for_peers = rank.greeting || place.in_mpi_wait;
+    rank.waiting_for_peers = rank.greeting || place.in_mpi_wait || member.awaits_probe;
     if (!*rank.waiting_for_peers) rank.stuck_in = place.library;
   }
   run.outcome = ProbeOutcome::StartupHang;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "launch/likeness.hpp"
-#include "launch/step_report.hpp"
+#include "launch/publishing.hpp"
 #include "launch/terminal.hpp"
 #include "store/codec.hpp"
 #include "support/text.hpp"
@@ -35,24 +35,38 @@ std::string step_recorded_in(const JobFolder& folder, const Path& likeness) {
 }  // namespace
 
 void StepReporter::report() {
+  const Path likeness = judge_and_publish();
+  if (step_recorded_in(folder_, likeness).empty()) save(likeness, id_);
+}
+
+void StepReporter::report_so_far() { judge_and_publish(); }
+
+Path StepReporter::judge_and_publish() {
   Report report = judge(folder_.load_evidence(id_));
   const StepInfo& step = report.evidence.step;
   is_later_ = parse_unsigned(id_).value_or(0) >= step.config.policy.full_steps;
   is_quiet_ = step.request.quiet;
-  const Path likeness = folder_.shared_file(Shared::Likeness, step_likeness(report));
+  Path likeness = folder_.shared_file(Shared::Likeness, step_likeness(report));
   const std::string earlier = step_recorded_in(folder_, likeness);
   // A report that somebody may have been sent to is never taken back.
   const bool repeats = is_later_ && !earlier.empty() && !has_report(folder_, id_);
   entry_ = {id_, step.started, report.diagnosis.verdict, repeats ? earlier : id_};
   std::string verdict = announcement(folder_, report, entry_.reported_in);
   withheld_verdict_ = repeats ? verdict : "";
-  if (repeats) return;
+  if (repeats) return likeness;
 
   if (announced_ && !says_more(report.diagnosis, *announced_)) verdict.clear();
   announced_ = report.diagnosis;
-  publish(folder_, std::move(report));
+  try {
+    publish(folder_, std::move(report));
+  } catch (const std::exception&) {
+    // A full disk must not hide what was found.
+    const bool found = entry_.verdict == Verdict::Fault || entry_.verdict == Verdict::Warning;
+    if (found && !verdict.empty()) tell_user(verdict);
+    throw;
+  }
   if (!verdict.empty()) tell_user(verdict);
-  if (earlier.empty()) save(likeness, id_);
+  return likeness;
 }
 
 void StepReporter::finish() {

@@ -16,6 +16,8 @@ class StepReporter {
 
   // Judges what is recorded so far. The verdict is printed if it is the first, or says more.
   void report();
+  // The same while nodes are late. Its report may change, so no later step is filed under it.
+  void report_so_far();
   bool found_fault() const { return entry_.verdict == Verdict::Fault; }
 
   // After the last report. Removes the folders of a step that repeats another.
@@ -24,6 +26,9 @@ class StepReporter {
   void finish_refused();
 
  private:
+  // Returns the file that would record its likeness.
+  Path judge_and_publish();
+
   JobFolder folder_;
   std::string id_;
   LaterStep entry_;

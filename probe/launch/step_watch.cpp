@@ -2,18 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <thread>
 
 #include "launch/interruption.hpp"
+#include "launch/memory_needs.hpp"
 #include "launch/mpirun_line.hpp"
+#include "launch/mpirun_step.hpp"
 #include "launch/node/recorder.hpp"
+#include "launch/publishing.hpp"
 #include "launch/rails.hpp"
 #include "launch/shape.hpp"
-#include "launch/step_report.hpp"
 #include "launch/terminal.hpp"
 #include "store/codec.hpp"
-#include "support/processes.hpp"
 #include "support/programs.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
@@ -25,33 +25,6 @@ namespace {
 constexpr double kAbandonedProbeSeconds = 120;
 // The nodes get this long before a partial report is made. It is Slurm's patience with a launch.
 constexpr double kStragglerSeconds = 20;
-constexpr int kRankMegabytes = 48;
-constexpr int kCompilerMegabytes = 400;
-
-// The step only starts mpirun's daemons. The application, its settings and the user's environment
-// are those of mpirun, which is srun's parent.
-void look_through_mpirun(StepInfo& step, Variables& environment) {
-  const pid_t mpirun = parent_of(::getppid());
-  if (Variables original = environment_of(mpirun); !original.empty())
-    environment = std::move(original);
-  const MpirunLine line = read_mpirun_line(arguments_of(mpirun), environment);
-  for (const auto& [name, value] : line.settings) environment[name] = value;
-  step.kind = StepKind::Mpirun;
-  step.launcher_daemon = Path(step.program).filename();
-  step.program = line.program;
-  std::error_code ignored;
-  const Path launcher = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", mpirun), ignored);
-  // Open MPI 5's mpirun has turned into prterun, which says nothing of the MPI.
-  if (name_matches_any(launcher.filename().native(),
-                       std::array{"mpirun*", "mpiexec*", "orterun"})) {
-    step.launcher = launcher;
-  }
-  step.launcher_settings = recorded_variables(line.settings);
-  step.launcher_settings_visible = line.complete;
-  step.nodes = step.job.nodes;
-  step.tasks = 0;
-  step.mpi_type.clear();
-}
 
 // srun leaves it to the nodes to find the program, which they do from the step's directory.
 std::string located_program(const StepInfo& step, const Variables& environment) {
@@ -63,22 +36,7 @@ std::string located_program(const StepInfo& step, const Variables& environment) 
   return step.program;
 }
 
-// Slurm may end a whole job that exceeds its memory, whichever step was to blame.
-std::string lack_of_memory(const ProbePlan& plan, int node_megabytes) {
-  const bool compiles = !plan.prebuilt && !path_exists(plan.build.binary);
-  const int nodes = static_cast<int>(plan.nodes.size());
-  const int ranks = (plan.tasks + nodes - 1) / nodes;
-  const int needed =
-      std::max(kToolMegabytes + ranks * kRankMegabytes, compiles ? kCompilerMegabytes : 0);
-  if (node_megabytes == 0 || node_megabytes >= needed) return "";
-  return fmt::format("it needs {} MB on a node, and the job has {} MB", needed, node_megabytes);
-}
-
 }  // namespace
-
-Path reports_parent(const StepInfo& step) {
-  return (Path(step.job.work_dir) / step.request.dir).lexically_normal();
-}
 
 void note_probe_in_batch_report(const JobFolder& folder, const std::string& probed_step) {
   if (!path_exists(folder.private_step("batch") / "step.json")) return;
@@ -95,13 +53,13 @@ StepWatch::StepWatch(StepInfo step, const StepSetting& setting, Deadline budget)
       folder_(JobFolder::create(reports_parent(step_), step_.job)),
       reporter_(folder_, step_.id),
       environment_(current_environment()),
-      node_megabytes_(setting.node_megabytes),
       expected_nodes_(step_.nodes) {
   if (is_launcher_daemon(step_.program)) look_through_mpirun(step_, environment_);
   if (!step_.program.empty()) step_.program = located_program(step_, environment_);
   plan_ = plan_probe(step_, {environment_, setting.srun, step_.nodes, 0, folder_.private_folder(),
                              setting.component});
-  if (plan_.obstacle.empty()) plan_.obstacle = lack_of_memory(plan_, node_megabytes_);
+  plan_.node_megabytes = setting.node_megabytes;
+  if (plan_.obstacle.empty()) plan_.obstacle = lack_of_memory(plan_);
   // srun has shown one component's program. That names the MPI of all, but not what they run.
   if (setting.components > 1) step_.program.clear();
   if (step_.request.mode == Mode::Probe) {
@@ -159,10 +117,7 @@ bool StepWatch::prepare() {
   }
   if (!has_snapshots && step_.request.strict) {
     // The application's own snapshots would come too late to stop it.
-    for (const NodeSnapshot& node : survey_nodes(plan_, folder_, budget_)) {
-      folder_.save_snapshot(step_.id, node);
-    }
-    folder_.merge_snapshots(step_.id);
+    folder_.save_merged_snapshots(step_.id, survey_nodes(plan_, folder_, budget_));
     has_snapshots = true;
   }
   if (has_snapshots) reporter_.report();
@@ -178,7 +133,7 @@ void StepWatch::follow(const std::function<bool(double)>& step_ends) {
     SnapshotRequest request;
     // As the daemons get it: mpirun turns options such as --map-by into variables.
     request.environment = current_environment();
-    record_node(folder_, step_, request, node_megabytes_);
+    record_node(folder_, step_, request, plan_.node_megabytes);
   }
 
   // Each look goes to a shared file system, so the looks grow rarer.
@@ -197,7 +152,7 @@ void StepWatch::follow(const std::function<bool(double)>& step_ends) {
              Deadline::in(kStragglerSeconds));
   wait_until(all_are_in, Deadline::in(kStragglerSeconds));
   if (!ended && !all_are_in()) {
-    reporter_.report();
+    reporter_.report_so_far();
     wait_until(all_are_in, Deadline::in(1e9));
   }
   const std::set<Path> tools = folder_.tool_records(folder_.merge_snapshots(step_.id));

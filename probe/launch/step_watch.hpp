@@ -9,9 +9,6 @@
 
 namespace fabric_diag {
 
-// Where the request puts the job's folders.
-Path reports_parent(const StepInfo& step);
-
 // Rewrites the batch step's report to say that a probe has run.
 void note_probe_in_batch_report(const JobFolder& folder, const std::string& probed_step);
 
@@ -47,7 +44,6 @@ class StepWatch {
   StepReporter reporter_;
   Variables environment_;
   ProbePlan plan_;
-  int node_megabytes_;
   std::vector<std::string> expected_nodes_;  // those on which this step has tasks
 };
 

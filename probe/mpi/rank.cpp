@@ -3,6 +3,7 @@
 
 #include <sys/prctl.h>
 
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -88,7 +89,10 @@ Reply exchange(const Order& order, int rank, const std::vector<int>& world_ranks
 
 int run_rank(int argc, char** argv) {
   // What the libraries print must reach the agent even if the rank then hangs.
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // A new buffer, as UCX may have begun to fill the old one while it was loaded.
+  static std::array<char, BUFSIZ> line_buffer;
+  std::fflush(stdout);
+  std::setvbuf(stdout, line_buffer.data(), _IOLBF, line_buffer.size());
   send_stack_on_request();
   tell_controller(verb::kStarting);
   // MPI_Init waits in naps of 0.1 ms, and ranks that share CPUs would starve those still at work.

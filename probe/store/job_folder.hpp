@@ -63,10 +63,10 @@ class JobFolder {
   bool tick_off_snapshots(const std::string& step, std::vector<std::string>& awaited) const;
   // Replaces the nodes' files with one, and returns what that holds.
   std::vector<NodeSnapshot> merge_snapshots(const std::string& step) const;
-  std::vector<NodeSnapshot> load_snapshots(const std::string& step) const;
 
-  void save_inspection(const std::string& step, const Inspection& inspection,
-                       const std::vector<NodeSnapshot>& nodes) const;
+  void save_merged_snapshots(const std::string& step, const std::vector<NodeSnapshot>& nodes) const;
+
+  void save_inspection(const std::string& step, const Inspection& inspection) const;
 
   // Whatever has been recorded so far.
   Evidence load_evidence(const std::string& step) const;
@@ -80,6 +80,9 @@ class JobFolder {
   explicit JobFolder(Path public_folder) : public_(std::move(public_folder)) {}
   Path public_;
 };
+
+// Where the request puts the job's folders.
+Path reports_parent(const StepInfo& step);
 
 // The id in a path that ends in step-ID; "" for any other path.
 std::string step_id_in(const Path& folder);

@@ -94,23 +94,6 @@ void write_atomically(const Path& path, std::string_view content, mode_t mode) {
   throw_errno("write", path);
 }
 
-void make_own_folder(const Path& folder, mode_t mode) {
-  struct stat status {};
-  if (::lstat(folder.c_str(), &status) != 0 &&
-      ((::mkdir(folder.c_str(), mode) != 0 && errno != EEXIST) ||
-       ::lstat(folder.c_str(), &status) != 0)) {
-    throw_errno("create", folder);
-  }
-  if (!S_ISDIR(status.st_mode) || status.st_uid != ::geteuid()) {
-    errno = EPERM;
-    throw_errno("use a link or another user's file as the folder", folder);
-  }
-  // One from an earlier job with this id may have been opened up since. Not every file system can.
-  if ((status.st_mode & ACCESSPERMS & ~mode) != 0) {
-    ::chmod(folder.c_str(), status.st_mode & (mode | S_ISGID));
-  }
-}
-
 bool claim(const Path& path) {
   // Looking first spares a parallel file system thousands of competing creates.
   if (path_exists(path)) return false;

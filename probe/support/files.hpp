@@ -33,9 +33,6 @@ std::vector<std::string> list_folder(const Path& folder);
 // Readers see the old content or all of the new. A link at `path` is replaced, not followed.
 void write_atomically(const Path& path, std::string_view content, mode_t mode = 0666);
 
-// Makes the folder if it is missing. Refuses a link, or a folder that belongs to another user.
-void make_own_folder(const Path& folder, mode_t mode);
-
 // Creates an empty file; true for exactly one of the processes that try, on any node.
 bool claim(const Path& path);
 

@@ -17,6 +17,10 @@ bool is_planted(const struct stat& link, const Path& folder) {
          (status.st_mode & S_IWOTH) != 0 && link.st_uid != status.st_uid;
 }
 
+bool is_own_folder(const struct stat& status) {
+  return S_ISDIR(status.st_mode) && status.st_uid == ::geteuid();
+}
+
 }  // namespace
 
 void refuse_planted_links(const Path& path) {
@@ -48,10 +52,27 @@ void make_folders(const Path& path) {
   if (error) throw std::system_error(error, "cannot create " + path.string());
 }
 
+void make_own_folder(const Path& folder, mode_t mode) {
+  struct stat status {};
+  if (::lstat(folder.c_str(), &status) != 0 &&
+      ((::mkdir(folder.c_str(), mode) != 0 && errno != EEXIST) ||
+       ::lstat(folder.c_str(), &status) != 0)) {
+    throw_errno("create", folder);
+  }
+  if (!is_own_folder(status)) {
+    errno = EPERM;
+    throw_errno("use a link or another user's file as the folder", folder);
+  }
+  // One from an earlier job with this id may have been opened up since. Not every file system can.
+  if ((status.st_mode & ACCESSPERMS & ~mode) != 0) {
+    ::chmod(folder.c_str(), status.st_mode & (mode | S_ISGID));
+  }
+}
+
 bool can_be_own_folder(const Path& folder) {
   struct stat status {};
   if (::lstat(folder.c_str(), &status) != 0) return errno == ENOENT;
-  return S_ISDIR(status.st_mode) && status.st_uid == ::geteuid();
+  return is_own_folder(status);
 }
 
 Descriptor open_own_file(const Path& path) {

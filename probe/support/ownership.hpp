@@ -12,6 +12,9 @@ void refuse_planted_links(const Path& path);
 // Like mkdir -p, but not through a planted link.
 void make_folders(const Path& path);
 
+// Makes the folder if it is missing. Refuses a link, or a folder that belongs to another user.
+void make_own_folder(const Path& folder, mode_t mode);
+
 // True if nothing is there yet, or a folder of this user's.
 bool can_be_own_folder(const Path& folder);
 

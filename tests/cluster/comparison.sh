@@ -10,7 +10,7 @@ PATH=/usr/bin:/bin
   echo "$# arguments: $* in $PWD"
   [[ -t 0 ]] && echo "on a terminal" || cat
   env | cut -d= -f1 | grep -v SLURM_SPANK_OPTION_
-  env | grep -vE '^_?(SLURM|PMIX)'
+  env | grep -vE '^_?(SLURM|PMIX|OMPI_MCA_orte_precondition)' # these hold the job's id
   env | grep -E '^SLURM_[A-Z_]*(TASKS|PROCS|LOCALID|NODES|NODELIST|CPUS|MEM|LABELIO|RLIMIT)' |
     grep -v SLURM_SPANK_
   ls /proc/self/fd

@@ -24,7 +24,8 @@ check_node() { as_root on_node "$1" fabric-diag check --config "$LAB/config.yaml
 
 set_port() { echo "$3" >"$LAB/ib/cn$1/mlx5_0/ports/1/$2"; }
 node_reason() { sinfo -h -n "cn$1" -o %E; }
-node_is() { [[ $(sinfo -h -n "cn$1" -o %T) == "$2" ]]; }
+# Asked about one node, Slurm 24.11 may give a stale state.
+node_is() { [[ $(sinfo -h -N -o '%N %T' | sed -n "s/^cn$1 //p") == "$2" ]]; }
 drained_nodes() { sinfo -h -N -t drain -o %N | xargs; }
 no_jobs() { [[ -z $(squeue -h) ]]; }
 

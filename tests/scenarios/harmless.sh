@@ -111,7 +111,11 @@ when_memory_is_short() {
   expect_probed
   expect_same probe salloc -N2 --mem=300 OPTION srun --mem=40 ./app
   expect_probed
-  expect_same probe srun -N2 --mem-per-cpu=40 OPTION ./app
+  # The probe fits, but not once for each of the application's tasks.
+  expect_same probe srun -N2 -n8 --mem=250 OPTION ./app
+  expect_probed
+  expect_text "$(step_folder)/report.txt" 'needs 320 MB on a node'
+  expect_same probe,strict srun -N2 --mem-per-cpu=40 OPTION ./app
   expect_text err 'needs [0-9]+ MB on a node, and the job has 40 MB'
   expect_report '(.nodes | length) == 2 and any(.findings[].evidence[]; test("step of 40 MB"))'
   expect_equal "$(find "$(step_folder | cut -d/ -f1).private/profiles" -name '*.json')" ""

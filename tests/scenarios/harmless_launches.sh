@@ -129,5 +129,13 @@ a_batch_job_without_exports() {
   diff <(applications_lines out.without) <(applications_lines out)
   expect_report '(.nodes | length) == 2'
   expect_report '(.nodes | length) == 1' batch
+
+  # A relative folder is relative to the job, wherever the script goes and however it got there.
+  as_user mkdir -p deep/real/sub
+  as_user ln -s deep/real link
+  batch -N2 --export=NONE --chdir="$PWD/link" --output="$PWD/job.out" --fabric-diag=env,dir=../reports \
+    <<<'cd sub && srun true'
+  expect_equal "$(echo deep/reports/fabric-diag-3/step-*)" \
+    "deep/reports/fabric-diag-3/step-0 deep/reports/fabric-diag-3/step-batch"
 }
 scenario a_batch_job_without_exports -n 2

@@ -13,6 +13,7 @@
 #include "launch/session.hpp"
 #include "launch/slurm.hpp"
 #include "launch/terminal.hpp"
+#include "launch/tool_requests.hpp"
 #include "store/codec.hpp"
 #include "support/installation.hpp"
 #include "support/programs.hpp"
@@ -59,7 +60,10 @@ Command inspectors_command(const RunningJob& job) {
 class Visit {
  public:
   Visit(const Command& command, std::size_t nodes, const JobFolder& folder)
-      : session_({command, std::nullopt}), folder_(folder), answers_(nodes), latest_(nodes) {}
+      : session_({command, std::nullopt}),
+        tools_(session_, folder),
+        answers_(nodes),
+        latest_(nodes) {}
 
   // Waits for an answer from every inspector that gave the one before. False if some gave none.
   bool gather(const std::string& activity, double seconds) {
@@ -67,7 +71,7 @@ class Visit {
     owed_ = static_cast<std::size_t>(std::count(answers_.begin(), answers_.end(), round_));
     ++round_;
     progress_.set(activity);
-    while ((owed_ > 0 || tools_pending_ > 0) && !session_.ended() && !interrupted() &&
+    while ((owed_ > 0 || !tools_.all_answered()) && !session_.ended() && !interrupted() &&
            !deadline.passed()) {
       if (const auto message = session_.next(deadline.or_in(0.1))) take(*message);
       progress_.refresh();
@@ -98,38 +102,21 @@ class Visit {
     } else if (message.topic == Topic::Snapshot) {
       add_snapshot(snapshots_, decode<NodeSnapshot>(message.body, origin));
       const NodeSnapshot& node = snapshots_.back();
-      ask_once(Shared::Topology, node.kind, fmt::format("{} {}", ask::kTopology, task));
-      ask_once(Shared::Profile, node.profile, fmt::format("{} {}", ask::kProfile, task));
-    } else if (message.topic == Topic::Topology) {
-      keep(Shared::Topology, decode<Topology>(message.body, origin).key, message.body);
-    } else if (message.topic == Topic::Profile) {
-      keep(Shared::Profile, decode<SoftwareProfile>(message.body, origin).key, message.body);
+      tools_.ask_for_topology(node, message.task);
+      tools_.ask_for_profile(node, message.task, kToolSeconds);
+    } else if (message.topic == Topic::Topology || message.topic == Topic::Profile) {
+      tools_.keep(message, origin);
     }
   }
 
-  void ask_once(Shared kind, const std::string& key, const std::string& request) {
-    const Path file = folder_.shared_file(kind, key);
-    if (asked_for_.size() >= kMostToolRecords) return;
-    if (!asked_for_.insert(file).second || path_exists(file)) return;
-    session_.send(request);
-    ++tools_pending_;
-  }
-
-  void keep(Shared kind, const std::string& key, const std::string& body) {
-    --tools_pending_;
-    write_atomically(folder_.shared_file(kind, key), body, 0600);
-  }
-
   Session session_;
-  const JobFolder& folder_;
+  ToolRequests tools_;
   ProgressLine progress_;
   std::vector<int> answers_;  // by task
   std::vector<NodeWatch> latest_;
   int round_ = 0;
   std::size_t owed_ = 0;
   std::vector<NodeSnapshot> snapshots_;
-  std::set<Path> asked_for_;
-  std::size_t tools_pending_ = 0;
 };
 
 // Slurm kills a step's processes all at once, so a killed inspector could not do this itself.
@@ -255,7 +242,8 @@ std::string visit_job(const RunningJob& job, StepInfo step, const VisitOptions& 
     step.job.cluster = value_of(visit.snapshots().front().environment, "SLURM_CLUSTER_NAME");
   }
   folder.save_step(step);
-  folder.save_inspection(step.id, inspection, visit.snapshots());
+  folder.save_merged_snapshots(step.id, visit.snapshots());
+  folder.save_inspection(step.id, inspection);
   return step.id;
 }
 

@@ -1,5 +1,6 @@
 #include "launch/node/recorder.hpp"
 
+#include "launch/memory_needs.hpp"
 #include "store/codec.hpp"
 
 namespace fabric_diag {
@@ -12,9 +13,7 @@ void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest 
   // The tasks of other steps are daemons or a script, whose binding says nothing of the ranks'.
   if (step.kind != StepKind::Srun) request.tasks.clear();
   NodeSnapshot node = take_snapshot(request);
-  // Slurm fails a step in which any process ran out of memory.
-  const bool tools_fit = megabytes == 0 || megabytes >= kToolMegabytes;
-  if (!tools_fit) {
+  if (!tools_fit(megabytes)) {
     node.problems.push_back("tools: not run in a step of " + std::to_string(megabytes) + " MB");
   }
   folder.save_snapshot(step.id, node);
@@ -22,7 +21,7 @@ void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest 
   if (folder.claim_tool_record(step.id, Shared::Topology, node.kind)) {
     save(folder.shared_file(Shared::Topology, node.kind), collect_topology(node, request.root));
   }
-  if (tools_fit && folder.claim_tool_record(step.id, Shared::Profile, node.profile)) {
+  if (tools_fit(megabytes) && folder.claim_tool_record(step.id, Shared::Profile, node.profile)) {
     save(folder.shared_file(Shared::Profile, node.profile),
          collect_profile(node, request.environment, Deadline::in(kToolSeconds)));
   }

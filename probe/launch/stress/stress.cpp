@@ -8,7 +8,7 @@
 
 #include "launch/crew.hpp"
 #include "launch/interruption.hpp"
-#include "launch/step_report.hpp"
+#include "launch/publishing.hpp"
 #include "launch/step_watch.hpp"
 #include "launch/stress/layout.hpp"
 #include "launch/stress/stress_run.hpp"

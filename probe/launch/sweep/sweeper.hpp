@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launch/allocation.hpp"
-#include "launch/step_report.hpp"
+#include "launch/publishing.hpp"
 #include "model/sweep.hpp"
 
 namespace fabric_diag {

@@ -176,11 +176,11 @@ class Rewriter {
     for (std::string& line : finding.evidence) line = with_subjects(line, subjects);
   }
 
-  void rewrite(RankGroup& group, Role role) {
+  void rewrite(RankGroup& group, Role /*role*/) {
     Finding as_finding;
     as_finding.nodes = group.nodes;
     as_finding.summary = group.text;
-    rewrite(as_finding, role);
+    rewrite(as_finding, Role::Text);
     rewrite_fields(group);
     group.text = as_finding.summary;
   }

@@ -34,11 +34,11 @@ Path compile_c(const Scratch& scratch, const std::string& output, const std::str
 }
 
 // Laid out like Intel's runtime: a launcher and a library, but no compiler wrapper.
-Path add_vendor_mpi(const Scratch& scratch) {
+Path add_vendor_mpi(const Scratch& scratch, const std::string& soname = "libmpi.so.12") {
   scratch.write("vendor/bin/mpiexec.hydra", "#!/bin/sh\n", 0755);
   std::filesystem::create_symlink("mpiexec.hydra", scratch.path() / "vendor/bin/mpiexec");
-  return compile_c(scratch, "vendor/lib/libmpi.so.12", "int I_MPI_marker = 42;",
-                   {"-shared", "-fPIC", "-Wl,-soname,libmpi.so.12,--build-id=0xc0ffee01"});
+  return compile_c(scratch, "vendor/lib/" + soname, "int I_MPI_marker = 42;",
+                   {"-shared", "-fPIC", "-Wl,--build-id=0xc0ffee01,-soname," + soname});
 }
 
 TEST(FindMpi, TakesTheApplicationsLibraryAndItsOwnTools) {
@@ -76,7 +76,7 @@ TEST(FindMpi, TakesTheFirstMpiOnPathEvenWithoutACompiler) {
 
 TEST(FindMpi, FollowsIndirectDependenciesAndRunsNothing) {
   const Scratch scratch;
-  const Path library = add_vendor_mpi(scratch);
+  const Path library = add_vendor_mpi(scratch, "libmpi.so.99");  // which the system has not
   const std::string mark = scratch.path() / "ran";
   const Path solver = compile_c(
       scratch, "libsolver.so",
@@ -98,7 +98,7 @@ TEST(FindMpi, FollowsIndirectDependenciesAndRunsNothing) {
   const FakeRoot root;
   const NodeSnapshot node = take_snapshot({root.path(), with_path(), app, {}});
   EXPECT_EQ(node.mpi.library.path, "");
-  EXPECT_THAT(node.problems, testing::Contains(HasSubstr("needs libmpi.so.12")));
+  EXPECT_THAT(node.problems, testing::Contains(HasSubstr("needs libmpi.so.99")));
 
   const Path script = scratch.write("script", "#!/bin/sh\n: >" + mark, 0755);
   const Path fixed = compile_c(

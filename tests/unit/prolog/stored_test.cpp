@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "launch/step_report.hpp"
+#include "launch/publishing.hpp"
 #include "model/index_entry.hpp"
 #include "prolog/baseline.hpp"
 #include "prolog/suspects.hpp"
@@ -10,6 +10,7 @@
 #include "store/codec.hpp"
 #include "store/model_json.hpp"
 #include "store/tables/table_file.hpp"
+#include "support/utc.hpp"
 
 namespace fabric_diag {
 namespace {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "scratch.hpp"
+#include "support/ownership.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
