@@ -33,6 +33,11 @@ signatures:
     layer: launcher
     symptom_of: [memlock-low]
 
+  - match: [Unable to get the user home directory]
+    cause: Open MPI finds no home directory
+    advice: export HOME, and if srun has --export, list it there
+    layer: launcher
+
   - match: [Too many open files, limit on number of files, limit on the number of open files]
     cause: a rank ran out of file descriptors
     advice: raise `ulimit -n` before srun or mpirun

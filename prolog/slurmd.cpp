@@ -14,7 +14,8 @@ std::vector<std::string> words_after(std::string_view label, std::string_view te
 }
 
 bool is_this_nodes_slurmd(const Path& process) {
-  if (read_attribute(process / "comm") != "slurmd") return false;
+  // Debian's goes by the name of its file once it has started itself again.
+  if (!is_one_of(read_attribute(process / "comm"), {"slurmd", "slurmd-wlm"})) return false;
   const std::vector<std::string> users = words_after("Uid:", read_attribute(process / "status"));
   if (users.empty() || users.front() != "0") return false;
   // A container's slurmd serves another node. Only root is shown the namespace.

@@ -54,7 +54,9 @@ bool explains_startup(const Finding& cause, const Finding& symptom, const Case& 
       return rank.end == RankEnd::Signalled && rank.code == SIGBUS;
     });
   }
-  return id_is(cause, {Id::DuplicateAddress, Id::LoopbackHostname}) &&
+  // A library that cannot open another socket may wait for ever, without a word.
+  const bool lacks_sockets = cause.id == Id::NofileLow && reaches(cause, symptom);
+  return (lacks_sockets || id_is(cause, {Id::DuplicateAddress, Id::LoopbackHostname})) &&
          any_rank([](const RankRecord& rank) { return rank.phase == Phase::FirstMessage; });
 }
 

@@ -13,7 +13,8 @@ PATH=/usr/bin:/bin
   env | grep -vE '^_?(SLURM|PMIX|OMPI_MCA_orte_precondition)' # these hold the job's id
   env | grep -E '^SLURM_[A-Z_]*(TASKS|PROCS|LOCALID|NODES|NODELIST|CPUS|MEM|LABELIO|RLIMIT)' |
     grep -v SLURM_SPANK_
-  ls /proc/self/fd
+  # Slurm 24.11 leaves one of its own open, under a number that varies.
+  readlink /proc/self/fd/* | tr -d 0-9
   grep -E '^(Sig(Blk|Ign)|Umask|Cpus_allowed_list)' /proc/self/status
   cat /proc/self/limits
 } | sed -u "s/^/task $SLURM_PROCID: /"

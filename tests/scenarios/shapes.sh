@@ -37,7 +37,8 @@ too_few_open_files_for_the_steps_ranks() {
 scenario too_few_open_files_for_the_steps_ranks -n 2
 
 too_little_shared_memory_for_the_steps_ranks() {
-  on_node 2 mount -o remount,size=5m /dev/shm
+  # UCX 1.18 would do without a file system that is small in all.
+  on_node 2 sh -c 'mount -o remount,size=64m /dev/shm && head -c 59M /dev/zero >/dev/shm/left-over'
   run env UCX_NET_DEVICES=fab0 srun -N2 -n8 --mpi=pmi2 --fabric-diag=probe "$PROGRAMS/hello-mpich"
   expect_report '.coverage.pairs_measured == 2 and .probe.shape.outcome == "startup-failure"'
   expect_findings 'shm-unusable node2'

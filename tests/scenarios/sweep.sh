@@ -11,8 +11,9 @@ sweep_tries_what_all_nodes_offer() {
   run salloc -N2 fabric-diag sweep --repeats 3 --json
   expect_status 0
   expect_json '.baseline | .transport == "ob1 tcp on fab0" and (.latency_us.runs | length) == 3'
-  expect_json '[.trials[] | [.status, .transport]] == [["ok", "ucx tcp on fab0"],
-    ["ok", "ofi tcp;ofi_rxm on fab0"], ["ok", "ob1 tcp on mgmt0"], ["ok", "ob1 tcp on fab0"]]'
+  # libfabric 2 needs no ofi_rxm over tcp.
+  expect_json '[.trials[] | [.status, (.transport | sub(";ofi_rxm"; ""))]] == [["ok", "ucx tcp on fab0"],
+    ["ok", "ofi tcp on fab0"], ["ok", "ob1 tcp on mgmt0"], ["ok", "ob1 tcp on fab0"]]'
   # The management network is not shaped, so it is many times faster.
   expect_json '.trials[2] | .settings == {OMPI_MCA_btl_tcp_if_include: "mgmt0"} and
     .bandwidth_MBps.shift == "better" and (.bandwidth_MBps.runs | length) == 2'
@@ -34,7 +35,8 @@ sweep_goes_on_after_a_setting_that_fails_or_hangs() {
   expect_status 3
   expect_text err 'UCX_TLS is no setting: write NAME=VALUE'
   batch -N2 --export=NONE <<SCRIPT
-export PATH=$PATH TMPDIR=$TMPDIR SLURM_EXPORT_ENV=PATH,HOME,TMPDIR,LD_PRELOAD LD_PRELOAD=$PROGRAMS/saboteur.so
+export PATH=$PATH HOME=$PWD TMPDIR=$TMPDIR SLURM_EXPORT_ENV=PATH,HOME,TMPDIR,LD_PRELOAD
+export LD_PRELOAD=$PROGRAMS/saboteur.so
 fabric-diag sweep --repeats 3 --budget 8 OMPI_MCA_pml=nonesuch \
   'SABOTAGE=hang-in-init SABOTAGE_NODE=cn2' OMPI_MCA_btl_tcp_if_include=fab0
 SCRIPT

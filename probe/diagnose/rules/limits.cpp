@@ -114,8 +114,13 @@ Findings check_shared_memory(const NodeSnapshot& node, std::size_t local_ranks) 
 }
 
 Findings judge_shared_memory(const Case& job) {
-  return on_each_node(job, [](const NodeCase& one) {
-    return check_shared_memory(one.node, one.node.tasks.size());
+  // Some libraries do without it, as the step's own number of ranks may just have shown.
+  const auto& shape = job.evidence.shape;
+  const bool ranks_worked = shape && shape->outcome == ProbeOutcome::Measured;
+  return on_each_node(job, [&](const NodeCase& one) {
+    Findings findings = check_shared_memory(one.node, one.node.tasks.size());
+    if (ranks_worked && !findings.empty()) findings.front().severity = Severity::Warning;
+    return findings;
   });
 }
 

@@ -98,6 +98,8 @@ TEST(NodeLimits, TooLow) {
       {"files", [](Scene& s) { s.step.tasks = 900; }, "warning nofile-low cn[1-3]", {"600 ranks"}},
       {"files with RDMA", [](Scene& s) { s.rdma().step.tasks = 900; }, ""},
       {"shm full", [](Scene& s) { s.node(1).shared_memory.free_bytes = 0; }, "fault shm-unusable cn1"},
+      {"shm full and unused", [](Scene& s) { s.node(1).shared_memory.free_bytes = 0; s.shape.emplace().outcome = ProbeOutcome::Measured; },
+       "warning shm-unusable cn1"},
       {"shm tight", [](Scene& s) { s.node(1).shared_memory.free_bytes = 5 << 20; }, "warning shm-unusable cn1"},
       {"shm closed", [](Scene& s) { s.node(1).shared_memory.writable = false; }, "fault shm-unusable cn1"},
       {"shm small", [](Scene& s) { s.node(1).shared_memory = {true, 64 << 20, 64 << 20}; }, ""}});
