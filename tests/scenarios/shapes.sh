@@ -37,10 +37,11 @@ too_few_open_files_for_the_steps_ranks() {
 scenario too_few_open_files_for_the_steps_ranks -n 2
 
 too_little_shared_memory_for_the_steps_ranks() {
-  # UCX 1.18 would do without a file system that is small in all.
-  on_node 2 sh -c 'mount -o remount,size=64m /dev/shm && head -c 59M /dev/zero >/dev/shm/left-over'
-  run env UCX_NET_DEVICES=fab0 srun -N2 -n8 --mpi=pmi2 --fabric-diag=probe "$PROGRAMS/hello-mpich"
-  expect_report '.coverage.pairs_measured == 2 and .probe.shape.outcome == "startup-failure"'
+  on_node 2 mount -o remount,size=5m /dev/shm
+  # Left to itself, UCX 1.18 does without so small a /dev/shm.
+  run env UCX_NET_DEVICES=fab0 UCX_TLS=posix,tcp,self UCX_POSIX_SHM_MIN_SIZE=0 \
+    srun -N2 -n8 --mpi=pmi2 --fabric-diag=probe "$PROGRAMS/hello-mpich"
+expect_report '.coverage.pairs_measured == 2 and .probe.shape.outcome == "startup-failure"'
   expect_findings 'shm-unusable node2'
   expect_text err 'with 8 ranks'
   expect_nothing_running
