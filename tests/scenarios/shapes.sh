@@ -40,8 +40,8 @@ too_little_shared_memory_for_the_steps_ranks() {
   on_node 2 mount -o remount,size=5m /dev/shm
   # Left to itself, UCX 1.18 does without so small a /dev/shm.
   run env UCX_NET_DEVICES=fab0 UCX_TLS=posix,tcp,self UCX_POSIX_SHM_MIN_SIZE=0 \
-    srun -N2 -n8 --mpi=pmi2 --fabric-diag=probe "$PROGRAMS/hello-mpich"
-expect_report '.coverage.pairs_measured == 2 and .probe.shape.outcome == "startup-failure"'
+    srun -N2 -n8 --mpi=pmi2 --fabric-diag=probe,strict "$PROGRAMS/hello-mpich"
+  expect_report '.coverage.pairs_measured == 2 and .probe.shape.outcome == "startup-failure"'
   expect_findings 'shm-unusable node2'
   expect_text err 'with 8 ranks'
   expect_nothing_running
