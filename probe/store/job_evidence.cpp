@@ -8,6 +8,7 @@
 #include "store/codec.hpp"
 #include "store/job_folder.hpp"
 #include "support/ownership.hpp"
+#include "support/ranges.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -16,13 +17,49 @@ Path snapshot_file(const Path& step, const std::string& node) {
   return step / "nodes" / (node + ".json");
 }
 
+// A scattered allocation's list grows with it, so in every node's file the lists would add up to
+// the square of the nodes. step.json has them already.
+class NodeLists {
+ public:
+  explicit NodeLists(const StepInfo& step)
+      : job_(fold_hosts(step.job.nodes)), step_(fold_hosts(step.nodes)) {}
+
+  void leave_out(NodeSnapshot& node) const {
+    replace(node, job_, kOfJob);
+    replace(node, step_, kOfStep);
+  }
+  void put_back(NodeSnapshot& node) const {
+    replace(node, kOfJob, job_);
+    replace(node, kOfStep, step_);
+  }
+
+ private:
+  static constexpr const char* kOfJob = "<job>";
+  static constexpr const char* kOfStep = "<step>";
+
+  static void replace(NodeSnapshot& node, std::string_view from, std::string_view to) {
+    for (const char* name : {"SLURM_NODELIST", "SLURM_JOB_NODELIST", "SLURM_STEP_NODELIST"}) {
+      const auto found = node.environment.find(name);
+      if (found != node.environment.end() && found->second == from) node.environment[name] = to;
+    }
+  }
+
+  std::string job_;
+  std::string step_;
+};
+
 std::vector<NodeSnapshot> unmerged_snapshots(const JobFolder& job, const std::string& step) {
   std::vector<NodeSnapshot> nodes;
   if (!job.has_unmerged_snapshots(step)) return nodes;
-  for (const std::string& name : job.load_step(step).nodes) {
+  const StepInfo info = job.load_step(step);
+  const NodeLists lists(info);
+  for (const std::string& name : info.nodes) {
     const Path file = snapshot_file(job.private_step(step), name);
-    if (const auto text = try_read_file(file))
-      add_snapshot(nodes, decode<NodeSnapshot>(*text, file));
+    const auto text = try_read_file(file);
+    if (!text) continue;
+    auto node = decode<NodeSnapshot>(*text, file);
+    lists.put_back(node);
+    add_snapshot(nodes, std::move(node));
   }
   return nodes;
 }
@@ -72,9 +109,10 @@ std::vector<Model> load_shared(const JobFolder& job, Shared kind, const Evidence
 
 }  // namespace
 
-void JobFolder::save_snapshot(const std::string& step, const NodeSnapshot& node) const {
-  make_own_folder(private_step(step) / "nodes", 0700);
-  save(snapshot_file(private_step(step), node.name), node);
+void JobFolder::save_snapshot(const StepInfo& step, NodeSnapshot node) const {
+  NodeLists(step).leave_out(node);
+  make_own_folder(private_step(step.id) / "nodes", 0700);
+  save(snapshot_file(private_step(step.id), node.name), node);
 }
 
 bool JobFolder::has_unmerged_snapshots(const std::string& step) const {

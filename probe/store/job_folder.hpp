@@ -57,7 +57,7 @@ class JobFolder {
 
   // These open files by the nodes' names. Listing a folder that thousands of nodes are writing to
   // is hard on a parallel file system.
-  void save_snapshot(const std::string& step, const NodeSnapshot& node) const;
+  void save_snapshot(const StepInfo& step, NodeSnapshot node) const;
   bool has_unmerged_snapshots(const std::string& step) const;
   // Takes names off the end of `awaited` while their snapshots are in. True when none is left.
   bool tick_off_snapshots(const std::string& step, std::vector<std::string>& awaited) const;

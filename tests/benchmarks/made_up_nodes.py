@@ -71,7 +71,7 @@ class Cluster:
             "SUBMIT_DIR": "/scratch/alice/ocean", "LAUNCH_NODE_IPADDR": "10.1.0.1", "SRUN_COMM_HOST": "10.1.0.1",
             "SRUN_COMM_PORT": 40123, "STEP_LAUNCHER_PORT": 40123, "TOPOLOGY_ADDR_PATTERN": "switch.switch.node",
             "PMIX_MAPPING_SERV": f"(vector,(0,{size},128))", "PMIXP_ABORT_AGENT_PORT": 40127}
-        for names, value in (("NODELIST JOB_NODELIST STEP_NODELIST", self.host_list),
+        for names, value in (("NODELIST JOB_NODELIST STEP_NODELIST", "<job>"),  # as a node's own file has them
                              ("NNODES JOB_NUM_NODES STEP_NUM_NODES", size),
                              ("NTASKS NPROCS STEP_NUM_TASKS", size * TASKS_PER_NODE),
                              ("TASKS_PER_NODE STEP_TASKS_PER_NODE JOB_CPUS_PER_NODE", f"128(x{size})")):

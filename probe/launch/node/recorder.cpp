@@ -16,7 +16,7 @@ void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest 
   if (!tools_fit(megabytes)) {
     node.problems.push_back("tools: not run in a step of " + std::to_string(megabytes) + " MB");
   }
-  folder.save_snapshot(step.id, node);
+  folder.save_snapshot(step, node);
 
   if (folder.claim_tool_record(step.id, Shared::Topology, node.kind)) {
     save(folder.shared_file(Shared::Topology, node.kind), collect_topology(node, request.root));

@@ -89,15 +89,35 @@ TEST(JobFolder, KeepsALateSnapshotBesideMergedOnes) {
   folder.save_step(step);
   NodeSnapshot node;
   node.name = "a";
-  folder.save_snapshot("0", node);
+  folder.save_snapshot(step, node);
   folder.merge_snapshots("0");
   EXPECT_THAT(list_folder(folder.private_step("0")),
               testing::ElementsAre("nodes.json", "step.json"));
   node.name = "b";
-  folder.save_snapshot("0", node);
+  folder.save_snapshot(step, node);
   const Evidence evidence = folder.load_evidence("0");
   ASSERT_EQ(evidence.nodes.size(), 2U);
   EXPECT_EQ(evidence.nodes[0].name, "b");
+}
+
+TEST(JobFolder, ANodesFileLeavesOutTheNodeListsAndLosesNothing) {
+  const Scratch scratch;
+  StepInfo step = step_on_two_nodes("0");
+  step.nodes = {"cn1", "cn3"};
+  step.job.nodes = {"cn1", "cn3", "cn4"};
+  const JobFolder folder = JobFolder::create(scratch.path(), step.job);
+  folder.save_step(step);
+  NodeSnapshot node;
+  node.name = "cn1";
+  node.environment = {{"SLURM_JOB_NODELIST", "cn[1,3-4]"},
+                      {"SLURM_STEP_NODELIST", "cn[1,3]"},
+                      {"SLURM_NODELIST", "set-by-the-user"}};
+  folder.save_snapshot(step, node);
+  EXPECT_THAT(read_file(folder.private_step("0") / "nodes/cn1.json"),
+              testing::Not(testing::HasSubstr("cn[")));
+  EXPECT_EQ(folder.load_evidence("0").nodes.at(0).environment, node.environment);
+  folder.merge_snapshots("0");
+  EXPECT_EQ(folder.load_evidence("0").nodes.at(0).environment, node.environment);
 }
 
 }  // namespace
