@@ -2,8 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -23,47 +24,65 @@ std::vector<char*> c_strings(std::vector<std::string>& strings) {
   return pointers;
 }
 
-void close_other_descriptors(posix_spawn_file_actions_t& actions) {
+std::vector<int> other_descriptors() {
+  std::vector<int> found;
   const std::unique_ptr<DIR, int (*)(DIR*)> open(::opendir("/proc/self/fd"), ::closedir);
   while (const dirent* entry = open ? ::readdir(open.get()) : nullptr) {
     const int fd = std::atoi(entry->d_name);
-    if (fd > STDERR_FILENO) ::posix_spawn_file_actions_addclose(&actions, fd);
+    if (fd > STDERR_FILENO) found.push_back(fd);
   }
+  return found;
 }
 
-struct SpawnOptions {
-  explicit SpawnOptions(const ChildSetup& setup) {
-    ::posix_spawn_file_actions_init(&actions);
-    int target = STDIN_FILENO;
-    for (const int source : {setup.input, setup.output, setup.errors}) {
-      if (source < 0) {
-        ::posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
-      } else if (source != target) {
-        ::posix_spawn_file_actions_adddup2(&actions, source, target);
-      }
-      ++target;
-    }
-    if (!setup.keep_other_descriptors) close_other_descriptors(actions);
-
-    ::posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes, &signals);
-    ::sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes, &signals);
-    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                                (setup.own_group ? POSIX_SPAWN_SETPGROUP : 0));
-  }
-  SpawnOptions(const SpawnOptions&) = delete;
-  SpawnOptions& operator=(const SpawnOptions&) = delete;
-  ~SpawnOptions() {
-    ::posix_spawn_file_actions_destroy(&actions);
-    ::posix_spawnattr_destroy(&attributes);
-  }
-
-  posix_spawn_file_actions_t actions{};
-  posix_spawnattr_t attributes{};
+struct Spawn {
+  ChildSetup setup;
+  std::vector<char*> arguments;
+  std::vector<char*> environment;
+  std::vector<int> to_close;
+  pid_t parent = ::getpid();
+  volatile int error = 0;  // set by the child
 };
+
+// Runs in the parent's memory, so it makes system calls only. Returns on failure.
+void become(const Spawn& spawn) {
+  const ChildSetup& setup = spawn.setup;
+  if (setup.dies_with_thread) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != spawn.parent) return;
+  }
+  if (setup.own_group && ::setpgid(0, 0) != 0) return;
+  int target = STDIN_FILENO;
+  for (const int source : {setup.input, setup.output, setup.errors}) {
+    const int fd = source < 0 ? ::open("/dev/null", O_RDWR) : source;
+    if (fd != target && ::dup2(fd, target) < 0) return;
+    if (fd != target && source < 0) ::close(fd);
+    ++target;
+  }
+  for (const int fd : spawn.to_close) ::close(fd);
+  for (int number = 1; number < NSIG; ++number) ::signal(number, SIG_DFL);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::execve(spawn.arguments[0], spawn.arguments.data(), spawn.environment.data());
+}
+
+// posix_spawn cannot tie a child to its parent's life, and fork would run srun's own handlers.
+pid_t start(Spawn& spawn) {
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const pid_t pid = ::vfork();
+  if (pid == 0) {
+    become(spawn);
+    spawn.error = errno;
+    ::_exit(127);
+  }
+  if (pid < 0) spawn.error = errno;
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (pid > 0 && spawn.error != 0) ::waitpid(pid, nullptr, 0);
+  return pid;
+}
 
 }  // namespace
 
@@ -94,12 +113,11 @@ Child::Child(const Command& command, const ChildSetup& setup) : own_group_(setup
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> environment;
   for (const auto& [name, value] : command.environment) environment.push_back(name + "=" + value);
-  const SpawnOptions options(setup);
-  const int error =
-      ::posix_spawn(&pid_, arguments.at(0).c_str(), &options.actions, &options.attributes,
-                    c_strings(arguments).data(), c_strings(environment).data());
-  if (error != 0) {
-    throw std::system_error(error, std::generic_category(), "cannot run " + arguments[0]);
+  Spawn spawn{setup, c_strings(arguments), c_strings(environment),
+              setup.keep_other_descriptors ? std::vector<int>() : other_descriptors()};
+  pid_ = start(spawn);
+  if (spawn.error != 0) {
+    throw std::system_error(spawn.error, std::generic_category(), "cannot run " + arguments.at(0));
   }
 }
 
@@ -119,6 +137,8 @@ std::optional<ExitStatus> Child::wait(Deadline deadline) {
     const pid_t ended = ::waitpid(pid_, &status, WNOHANG);
     // ECHILD: the host process ignores SIGCHLD or reaped the child itself.
     if (ended == pid_ || (ended < 0 && errno == ECHILD)) {
+      // srun's helper ends once it sees that srun has, which it cannot while it is stopped.
+      if (own_group_) signal(SIGCONT);
       status_ = WIFSIGNALED(status) ? ExitStatus{true, WTERMSIG(status)}
                                     : ExitStatus{false, WEXITSTATUS(status)};
     } else if (deadline.passed()) {

@@ -35,6 +35,9 @@ struct ChildSetup {
   int errors = -1;
   bool own_group = true;  // it gets no signal from the terminal, and its children die with it
   bool keep_other_descriptors = false;  // a rank needs the socket that PMI_FD names
+  // The kernel kills it when the thread that started it ends, even by SIGKILL. Not for one that
+  // has an allocation to give back or a report to finish.
+  bool dies_with_thread = false;
 };
 
 struct ExitStatus {

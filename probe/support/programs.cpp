@@ -20,8 +20,9 @@ Capture start_capture(const Command& command) {
   Capture started;
   try {
     Pipe pipe;
-    started.child = std::make_unique<Child>(
-        command, ChildSetup{-1, pipe.write_end.get(), pipe.write_end.get()});
+    ChildSetup setup{-1, pipe.write_end.get(), pipe.write_end.get()};
+    setup.dies_with_thread = true;
+    started.child = std::make_unique<Child>(command, setup);
     started.output = std::move(pipe.read_end);
   } catch (const std::system_error& error) {
     started.result = {ExitStatus{false, 127}, error.what()};

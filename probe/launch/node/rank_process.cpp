@@ -83,6 +83,7 @@ RankProcess::RankProcess(const Command& command) {
   ChildSetup setup{ranks_end.get(), printed.write_end.get(), printed.write_end.get()};
   setup.own_group = false;  // Slurm and mpirun may know the task only by its process group
   setup.keep_other_descriptors = true;
+  setup.dies_with_thread = true;
   child_ = std::make_unique<Child>(command, setup);
   output_ = std::move(printed.read_end);
 }

@@ -1,6 +1,11 @@
 #include "support/programs.hpp"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <csignal>
 
 #include "scratch.hpp"
 #include "support/ownership.hpp"
@@ -9,7 +14,36 @@
 namespace fabric_diag {
 namespace {
 Command shell(const std::string& script) { return {{"/bin/sh", "-c", script}, {}}; }
+
+// A FIFO that processes hold open for as long as they live.
+class Lifeline {
+ public:
+  Lifeline() {
+    ::mkfifo(path_.c_str(), 0600);
+    reader_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  }
+  Command held_by(const std::string& script) const {
+    return shell("exec 3>" + shell_quote(path_.string()) + "; " + script);
+  }
+  bool is_let_go() const {
+    pollfd watched{reader_.get(), POLLIN, 0};
+    return ::poll(&watched, 1, 30'000) == 1 && (watched.revents & POLLHUP) != 0;
+  }
+
+ private:
+  Scratch scratch_;
+  Path path_ = scratch_.path() / "fifo";
+  Descriptor reader_;
+};
+
 }  // namespace
+
+TEST(CaptureDeathTest, AToolDoesNotOutliveAnOwnerThatIsKilled) {
+  const Lifeline lifeline;
+  EXPECT_EXIT(capture(lifeline.held_by("kill -KILL $PPID; exec sleep 60"), Deadline::in(60)),
+              testing::KilledBySignal(SIGKILL), "");
+  EXPECT_TRUE(lifeline.is_let_go());
+}
 
 TEST(Capture, OneStalledOrMissingProgramDoesNotLoseTheOthers) {
   const auto results = capture_all(
