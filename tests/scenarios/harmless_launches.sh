@@ -57,18 +57,19 @@ expect_component() {
   expect_equal "$(jq -r '[.nodes[].name] | join(",")' real.json)" "$3"
 }
 
-# Components that share srun's standard input would race for it.
+# Components that share srun's standard input would race for it. Under PMIx they race for one
+# abort thread, and Slurm 22.05's srun hangs about one time in twenty, plugin or not.
 heterogeneous_jobs() {
   local probed='.verdict == "ok" and .coverage.pairs_measured == 2'
-  expect_same env srun OPTION -w 'cn[1-2]' -i input ./app one : -w cn3 -i input ./app two
+  expect_same env srun OPTION --mpi=none -w 'cn[1-2]' -i input ./app one : -w cn3 -i input ./app two
   expect_component 3 0 cn1,cn2 '.verdict == "ok"'
   expect_component 4 0 cn3 '.verdict == "ok"'
 
   # One MPI world over both components, and then a step on the second alone.
   cat >steps <<STEPS
 mkdir -p elsewhere && cd elsewhere
-srun $PROGRAMS/hello greet : $PROGRAMS/hello
-srun --fabric-diag=off true : true
+srun --mpi=pmi2 $PROGRAMS/hello-mpich greet : $PROGRAMS/hello-mpich
+srun --fabric-diag=off --mpi=none true : true
 srun --het-group=1 ../app
 STEPS
   expect_same probe salloc OPTION -N1 -w cn1 : -N2 -w 'cn[2-3]' bash steps
@@ -79,7 +80,7 @@ STEPS
   expect_equal "$(echo fabric-diag-7/step-* fabric-diag-8/step-* | wc -w)" 3
 
   # A heterogeneous step in an ordinary job.
-  expect_same env salloc -N3 OPTION srun -N1 -n1 -i input ./app one : -N2 -n2 -i input ./app two
+  expect_same env salloc -N3 OPTION srun --mpi=none -N1 -n1 -i input ./app one : -N2 -n2 -i input ./app two
   expect_component 10 0 cn1,cn2,cn3 '.verdict == "ok"'
   expect_nothing_running
 }
