@@ -18,13 +18,18 @@ batch() {
   rm -f job.out
   local job
   job=$(as_user sbatch --parsable --output=job.out "$@" job.sh)
-  eventually job_has_ended "$job"
+  eventually job_has_ended "$job" || { describe_stuck_job && return 1; }
   status=$(scontrol show job "$job" | sed -n 's/.* ExitCode=\([0-9]*\):.*/\1/p')
   cp job.out out
   echo "\$ sbatch $* (exit $status)"
   head -c 3000 out
 }
 job_has_ended() { [[ -z $(squeue -h -j "$1") ]]; }
+describe_stuck_job() {
+  squeue -o '%i %T %r' || true
+  tail -n 10 job.out "$LAB/log/slurmctld.log" || true
+  ps -e --forest -o user,stat,etimes,args | grep -E 'labuser|slurmstepd' | cut -c-160 || true
+}
 
 expect_status() { ((status == $1)) || fail "exit status $status, expected $1"; }
 expect_failure() { ((status != 0)) || fail "it succeeded"; }
