@@ -28,7 +28,7 @@ job_has_ended() { [[ -z $(squeue -h -j "$1") ]]; }
 describe_stuck_job() {
   squeue -o '%i %T %r' || true
   tail -n 10 job.out "$LAB/log/slurmctld.log" || true
-  ps -e --forest -o user,stat,etimes,args | grep -E 'labuser|slurmstepd' | cut -c-160 || true
+  ps --forest -u labuser -C slurmstepd,slurmstepd-wlm -o user,stat,etimes,args --cols 160 || true
 }
 
 expect_status() { ((status == $1)) || fail "exit status $status, expected $1"; }
