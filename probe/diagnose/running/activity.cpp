@@ -21,6 +21,8 @@ constexpr double kShortTurnSeconds = 300e-6;
 constexpr double kLeastTurns = 5;
 constexpr double kPollingKernelShare = 0.3;
 constexpr double kLeastSplitCpuSeconds = 0.04;  // the split into user and kernel time is by ticks
+constexpr double kLeastYieldingKernelShare = 0.15;
+constexpr double kSureSplitCpuSeconds = 0.2;
 constexpr double kMostPollingFaultsPerSecond = 100;
 // Below this, for each node, the messages of a job that computes are beside the point.
 constexpr double kCommunicatingBytesPerSecond = 64 << 10;
@@ -48,7 +50,11 @@ Conduct conduct_of(const WatchedRank& rank, double window_seconds) {
       used.cpu_seconds >= kLeastSplitCpuSeconds &&
       used.kernel_seconds >= kPollingKernelShare * used.cpu_seconds &&
       static_cast<double>(used.page_faults) < kMostPollingFaultsPerSecond * window_seconds;
-  const bool yields = takes_short_turns(used.cpu_seconds, used.preemptions);
+  // A neighbour that wakes often also cuts a rank's turns short, but yielding is a system call.
+  const bool stays_in_user_code =
+      used.cpu_seconds >= kSureSplitCpuSeconds &&
+      used.kernel_seconds < kLeastYieldingKernelShare * used.cpu_seconds;
+  const bool yields = takes_short_turns(used.cpu_seconds, used.preemptions) && !stays_in_user_code;
   return rank.has_mpi && (in_kernel || yields) ? Conduct::Polling : Conduct::Working;
 }
 

@@ -5,6 +5,8 @@ namespace {
 
 constexpr RankUsage kComputes{2, 0, 1, 0, 40, 0, 0};
 constexpr RankUsage kComputesOnACrowdedNode{0.1, 0, 1, 0, 30, 0, 0};
+constexpr RankUsage kComputesBesideARestlessProcess{1.13, 0.06, 1, 0, 6980, 0, 0};
+constexpr RankUsage kYieldsBetweenSpins{1.13, 0.25, 1, 0, 6980, 0, 0};
 constexpr RankUsage kPollsSockets{2, 1.2, 1, 0, 40, 0, 0};
 constexpr RankUsage kYields{0.002, 0, 1, 0, 200, 0, 0};
 constexpr RankUsage kAllocates{2, 1.2, 1, 0, 40, 90000, 0};
@@ -76,6 +78,8 @@ TEST(Inspections, TellWorkFromWaiting) {
   const std::vector<Watched> cases = {
       {"computes", [](Scene& s) { inspected(s, kComputes); }, Kind::Computing, ""},
       {"crowded", [](Scene& s) { inspected(s, kComputesOnACrowdedNode); }, Kind::Computing, ""},
+      {"interrupted", [](Scene& s) { inspected(s, kComputesBesideARestlessProcess); }, Kind::Computing, ""},
+      {"spins and yields", [](Scene& s) { inspected(s, kYieldsBetweenSpins); }, Kind::Stuck, "warning job-stuck cn[1-3]"},
       {"allocates", [](Scene& s) { inspected(s, kAllocates); }, Kind::Computing, ""},
       {"one writes", [](Scene& s) { rank_on(inspected(s, kPollsSockets), 1).usage = kWritesFiles; }, Kind::Computing, ""},
       {"imbalance", [](Scene& s) { rank_on(inspected(s, kYields), 2).usage = kComputes; }, Kind::Computing, ""},
