@@ -88,6 +88,22 @@ one_rank_holds_the_others_up() {
 }
 scenario one_rank_holds_the_others_up -n 3
 
+gdb_takes_the_stacks_where_there_is_no_eu_stack() {
+  start_patient 3 "srun $PROGRAMS/patient straggle 1"
+  mkdir tools
+  ln -s /usr/bin/* tools
+  ln -sf "$(command -v fabric-diag)" tools
+  rm tools/eu-stack
+  WINDOW=2 PATH=$PWD/tools inspect --stacks
+  expect_text err '2 ranks in MPI_Allreduce; rank 1 on cn2 in read$'
+  expect_text err 'main > await_secret_input > read'
+  expect_no_text "fabric-diag-$job" await_secret_input
+  expect_equal "$(stopped_patients)" ''
+  echo >gate
+  end_patient 3
+}
+scenario gdb_takes_the_stacks_where_there_is_no_eu_stack -n 3
+
 # fake_debugger COMMAND: an eu-stack that stops its rank, as a real one does, and then runs that.
 fake_debugger() {
   mkdir -p tools
