@@ -62,11 +62,21 @@ void offer_controls(const Comparison& comparison, RetestBatch& batch) {
   }
 }
 
-void offer_witnesses(const Comparison& comparison, Symptom symptom, RetestBatch& batch) {
+void offer_witnesses(const Comparison& comparison, Symptom symptom, const PairFilter& can_retest,
+                     RetestBatch& batch) {
   const TimingTable& table = comparison.table();
-  for (const Suspect& suspect : find_suspects(comparison, symptom)) {
+  const auto retests_missing = [&](std::uint32_t pair) {
+    return retests_to_confirm(symptom) - table.pairs[pair].retests;
+  };
+  // Such a pair gives way to another, or one busy or lost peer would hide a slow node.
+  const auto cannot_finish = [&](std::uint32_t pair) {
+    return retests_missing(pair) > 0 && !can_retest(pair);
+  };
+  for (Suspect& suspect : find_suspects(comparison, symptom)) {
+    std::vector<std::uint32_t>& pairs = suspect.pairs;
+    pairs.erase(std::remove_if(pairs.begin(), pairs.end(), cannot_finish), pairs.end());
     for (const std::uint32_t pair : witnesses_of(suspect, table)) {
-      const int missing = retests_to_confirm(symptom) - table.pairs[pair].retests;
+      const int missing = retests_missing(pair);
       // A pair that does not connect does so however busy the fabric is.
       const bool needs_quiet = missing == 1 && symptom != Symptom::NoContact;
       if (missing <= 0 || (needs_quiet && !batch.pairs.empty())) continue;
@@ -101,7 +111,7 @@ Retests next_retests(const Comparison& comparison, std::size_t width, const Pair
     RetestBatch batch(table, symptom == Symptom::NoContact ? table.endpoints.size() : width,
                       can_retest);
     if (symptom == Symptom::LowBandwidth) offer_controls(comparison, batch);
-    offer_witnesses(comparison, symptom, batch);
+    offer_witnesses(comparison, symptom, can_retest, batch);
     if (symptom == Symptom::LowBandwidth && second_looks == SecondLooks::Yes) {
       offer_borderline(comparison, batch);
     }

@@ -57,6 +57,7 @@ class SimulatedRanks : public Ranks {
   int most_waves = 1;
   int frozen = -1;
   double preempted = 0;
+  int only_busy_receiver = -1;
   int orders = 0;
   int most_orders = 1 << 30;
 
@@ -69,10 +70,11 @@ class SimulatedRanks : public Ranks {
     if (bandwidth == 0 || src == frozen || dst == frozen) return;
     replies[src]->progress = replies[dst]->progress = Progress::Complete;
     replies[src]->latency_us = fabric.latency_us(src, dst);
-    replies[src]->pings_preempted = replies[src]->stream_preempted = preempted;
+    const double away = only_busy_receiver < 0 || dst == only_busy_receiver ? preempted : 0;
+    replies[src]->pings_preempted = replies[src]->stream_preempted = away;
     if (order.window_seconds > 0)
       replies[dst]->bandwidth_MBps = std::min(bandwidth, 12000.0 / sharing) *
-                                     (bandwidth < 12000 && orders % 2 == 0 ? 1 - preempted / 5 : 1);
+                                     (bandwidth < 12000 && orders % 2 == 0 ? 1 - away / 5 : 1);
   }
 };
 
@@ -177,6 +179,21 @@ TEST(Campaign, WhatABusyCpuExplainsIsNotBlamedOnTheFabric) {
   const Findings findings = busy.run().findings;
   ASSERT_EQ(findings.size(), 1U);
   EXPECT_EQ(findings[0].id, FindingId::Congestion);
+}
+
+TEST(Campaign, ABusyPeerDoesNotHideASlowNode) {
+  for (int peer = 1; peer < 8; ++peer) {
+    MadeUpFabric low(8);
+    low.slow_down([](int src, int) { return src == 0; }, 0.7);
+    MadeUpFabric late(8);
+    late.delay([](int src, int) { return src == 0; }, 10);
+    for (const MadeUpFabric& fabric : {low, late}) {
+      Trial trial(fabric);
+      trial.ranks.preempted = 0.9;
+      trial.ranks.only_busy_receiver = peer;
+      EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-node n0")) << peer;
+    }
+  }
 }
 
 TEST(Campaign, ACutNodeCostsFewTimeOutsAndNoOtherPairs) {
