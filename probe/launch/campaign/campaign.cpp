@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "diagnose/timings/suspects.hpp"
 #include "launch/campaign/lanes.hpp"
 
 namespace fabric_diag {
@@ -16,6 +17,7 @@ constexpr double kScreeningPatienceSeconds = 0.75;
 // The rest of the budget is kept for retests, which take longer and wait longer.
 constexpr double kScreeningShare = 0.7;
 constexpr double kRetestStretch = 2;
+constexpr double kCloseCallWindowSeconds = 0.1;
 constexpr double kLeastRetestSeconds = 5;
 constexpr int kMostWastedRetests = 6;
 // Every failure holds its whole round up, so a node that reaches nobody is soon left for later.
@@ -34,6 +36,13 @@ bool is_credible(const Comparison& comparison, std::uint32_t index, Symptom symp
   return sender.stream_preempted + receiver.stream_preempted < 0.3 ||
          comparison.share_of_normal(index, symptom) < 0.4 ||
          std::abs(receiver.bandwidth_MBps - last_retest_MBps) < 0.05 * last_retest_MBps;
+}
+
+// Short streams of a healthy pair can all end up just under the limit, so they do not decide it.
+bool is_close_call(const Comparison& comparison, std::uint32_t index, Symptom symptom) {
+  const PairTiming& pair = comparison.table().pairs[index];
+  return symptom == Symptom::LowBandwidth && pair.retests + 1 == retests_to_confirm(symptom) &&
+         pair.bandwidth_MBps > 0.9 * comparison.group_of(index).poor_below_MBps;
 }
 
 }  // namespace
@@ -242,9 +251,13 @@ std::size_t Campaign::run_retests(Ranks& ranks, const Retests& batch, Deadline d
     order.matches.push_back({table().endpoints[pair.src].rank, table().endpoints[pair.dst].rank,
                              batch.symptom == Symptom::NoContact});
     order.expected_MBps = std::min<double>(order.expected_MBps, pair.bandwidth_MBps);
-    // A figure from the crowded screening can be too high as well as too low.
-    if (batch.symptom == Symptom::LowBandwidth && attempts_.count(index) == 0)
+    if (batch.symptom != Symptom::LowBandwidth) continue;
+    if (attempts_.count(index) == 0) {
+      // A figure from the crowded screening can be too high as well as too low.
       ledger_.doubt_bandwidth(index);
+    } else if (attempts_[index].needs_long_stream) {
+      order.window_seconds = kCloseCallWindowSeconds;
+    }
   }
   const Replies replies = exchange(ranks, order, order.matches, deadline);
 
@@ -265,6 +278,10 @@ std::size_t Campaign::run_retests(Ranks& ranks, const Retests& batch, Deadline d
         (still_bad && batch.symptom != Symptom::NoContact &&
          !is_credible(comparison, index, batch.symptom, *sender, *receiver, last_MBps))) {
       ++attempts.wasted;
+      continue;
+    }
+    if (still_bad && is_close_call(comparison, index, batch.symptom) &&
+        !std::exchange(attempts.needs_long_stream, true)) {
       continue;
     }
     // What spoke for one symptom must not count for another.

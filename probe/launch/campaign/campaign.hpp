@@ -39,6 +39,7 @@ class Campaign {
   struct Attempts {
     int wasted = 0;  // retests that did not count
     double last_MBps = 0;
+    bool needs_long_stream = false;
   };
 
   // False if it should be run again.

@@ -58,6 +58,7 @@ class SimulatedRanks : public Ranks {
   int frozen = -1;
   double preempted = 0;
   int only_busy_receiver = -1;
+  double slow_pairs_recover_after_seconds = 1e9;
   int orders = 0;
   int most_orders = 1 << 30;
 
@@ -66,7 +67,9 @@ class SimulatedRanks : public Ranks {
 
   void answer(const Order& order, int src, int dst, double sharing,
               std::vector<std::optional<Reply>>& replies) const {
-    const double bandwidth = fabric.bandwidth_MBps(src, dst);
+    const double bandwidth = order.window_seconds > slow_pairs_recover_after_seconds
+                                 ? 12000
+                                 : fabric.bandwidth_MBps(src, dst);
     if (bandwidth == 0 || src == frozen || dst == frozen) return;
     replies[src]->progress = replies[dst]->progress = Progress::Complete;
     replies[src]->latency_us = fabric.latency_us(src, dst);
@@ -194,6 +197,15 @@ TEST(Campaign, ABusyPeerDoesNotHideASlowNode) {
       EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-node n0")) << peer;
     }
   }
+}
+
+TEST(Campaign, APairJustUnderTheLimitMustBeSlowInALongStreamToo) {
+  MadeUpFabric fabric(8);
+  fabric.slow_down([](int src, int dst) { return src == 2 && dst == 5; }, 0.8);
+  EXPECT_THAT(accusations(Trial(fabric).run().findings), ElementsAre("slow-pair n2,n5"));
+  Trial slow_to_start(fabric);
+  slow_to_start.ranks.slow_pairs_recover_after_seconds = 0.05;
+  EXPECT_THAT(accusations(slow_to_start.run().findings), IsEmpty());
 }
 
 TEST(Campaign, ACutNodeCostsFewTimeOutsAndNoOtherPairs) {
