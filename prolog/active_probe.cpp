@@ -163,9 +163,9 @@ Finding active_finding(RankResult result, const std::string& output, const NodeC
 RankResult drive_rank(RankProcess& rank, Deadline deadline, std::string& printed) {
   Order order;
   order.sequence = 1;
-  order.window_seconds = kActiveWindowSeconds;
+  order.experiment = experiment::Transfer{0, kActiveWindowSeconds};
   order.patience_seconds = deadline.seconds_left();
-  order.matches = {{0, 1}};
+  order.schedule.listed = {{0, 1}};
   rank.instruct(protocol_line(verb::kMeasure, order));
   bool started = false;
   while (!deadline.passed() && rank.control() >= 0) {
@@ -176,10 +176,11 @@ RankResult drive_rank(RankProcess& rank, Deadline deadline, std::string& printed
     for (const std::string& line : split(rank.read_control(), "\n")) {
       started = started || line == verb::kStarting;
       if (!starts_with(line, verb::kReply)) continue;
-      const auto reply = protocol_message<Reply>(line.substr(line.find(' ')));
-      if (reply.peer < 0) throw std::runtime_error("the ranks did not form one world");
-      if (reply.corrupt) return RankResult::Corrupt;
-      return reply.progress == Progress::Complete ? RankResult::Passed : RankResult::Hung;
+      const auto reply = protocol_message<Reply>(std::string(line));
+      if (reply.readings.empty()) throw std::runtime_error("the ranks did not form one world");
+      if (reply.readings[0].corrupt) return RankResult::Corrupt;
+      return reply.readings[0].progress == Progress::Complete ? RankResult::Passed
+                                                              : RankResult::Hung;
     }
   }
   if (rank.control() >= 0) return RankResult::Hung;
@@ -203,7 +204,7 @@ void run_active_probe_rank(const std::string& compiled, double seconds) {
   options.compiled = compiled;
   NodeSnapshot node;
   node.mpi = find_mpi("", current_environment());
-  RankProcess rank(rank_command(options, node, current_environment(), false));
+  RankProcess rank(rank_command(options, node, current_environment(), {1, 0}));
   std::string printed;
   const RankResult result = drive_rank(rank, deadline, printed);
   write_all(STDOUT_FILENO, fmt::format("{}\n{}{}\n", result == RankResult::Passed ? "" : printed,

@@ -61,8 +61,7 @@ Nodes nodes_beyond(const std::string& name, const TimingTable& table) {
 }
 
 bool blames_pair(const Finding& finding) {
-  return is_about_pair(finding.id) ||
-         (finding.id == FindingId::UnstableLink && finding.avoid.size() < finding.nodes.size());
+  return is_about_pair(finding.id) || finding.blames(Culprit::Pair);
 }
 
 // As a suspect list. The public report has aliases, so the private evidence is judged again.
@@ -95,7 +94,9 @@ std::string list_blamed(const Path& folder) {
 }  // namespace
 
 Nodes blamed_by(const Finding& finding, std::size_t step_nodes) {
-  if (finding.severity == Severity::Note || finding.avoid.empty()) return {};
+  // To avoid a cable is to leave out sound nodes.
+  if (finding.severity == Severity::Note || finding.avoid.empty() || finding.blames(Culprit::Cable))
+    return {};
   if (step_nodes > 1 && finding.avoid.size() >= step_nodes) return {};
   return blames_pair(finding) ? finding.nodes : finding.avoid;
 }

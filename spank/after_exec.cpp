@@ -81,6 +81,8 @@ void await_observer() {
   observer_runs.reset();
 }
 
+int observers_descriptor() { return observer_runs ? observer_runs->write_end.get() : -1; }
+
 void after_exec(const Variables& before, const std::function<void(Variables)>& work) {
   static std::optional<Descriptor> closed_by_exec;
   Pipe exec;

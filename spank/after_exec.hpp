@@ -16,6 +16,8 @@ void announce_task_prolog(int program_words);
 void prepare_observer();
 void leave_observer_to_first_task();
 void await_observer();
+// In the first task. The step's end also waits for whoever holds this; -1 if there is none.
+int observers_descriptor();
 
 // In a task, as the user. Returns at once. Another process calls `work` when this one has become
 // the application, with the variables that it got; with `before` if it never does, or is setuid.

@@ -99,9 +99,9 @@ std::string batch_option(const Variables& environment) {
 }
 
 // It gets none of the application's streams. srun tells the user if a node has not reported.
-void run_recorder(const Command& command) {
+void run_recorder(const Command& command, int errors = -1) {
   Pipe done;
-  Child recorder(command, ChildSetup{-1, done.write_end.get()});
+  Child recorder(command, ChildSetup{-1, done.write_end.get(), errors});
   done.write_end.close();
   // It names each signal that it gets, because proctrack/linuxproc sends none to this process.
   const Deadline deadline = Deadline::in(kNodeSeconds);
@@ -117,7 +117,10 @@ void record_node(spank_t spank, Command command) {
     command.arguments.push_back(std::move(word));
   }
   append_bindings(command.arguments);
-  if (command.environment.erase(kTaskPrologVariable) == 0) return run_recorder(command);
+  if (command.environment.erase(kTaskPrologVariable) == 0) {
+    command.arguments.emplace_back("--may-stay");
+    return run_recorder(command, observers_descriptor());
+  }
 
   // The tools need memory and CPU, which are free only now.
   Command tools = command;
@@ -135,7 +138,7 @@ void prepare_node(spank_t spank) {
     prepare_batch_watcher();
   }
   if (!is_watched(spank)) return;
-  if (job_has_variable(spank, kTaskPrologVariable)) prepare_observer();
+  prepare_observer();
   const auto tasks = step_item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
   void* const memory = ::mmap(nullptr, tasks * sizeof(TaskSlot), PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);

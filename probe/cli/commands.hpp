@@ -17,6 +17,7 @@ void declare_stress(CommandLine& root);
 void declare_bundle(CommandLine& root);
 void declare_reveal(CommandLine& root);
 void declare_explain(CommandLine& root);
+void declare_map(CommandLine& root);
 void declare_check(CommandLine& root);
 void declare_suspects(CommandLine& root);
 void declare_verify(CommandLine& root);

@@ -14,6 +14,7 @@ void declare_commands(CommandLine& root) {
   declare_bundle(root);
   declare_reveal(root);
   declare_explain(root);
+  declare_map(root);
   declare_check(root);
   declare_suspects(root);
   declare_verify(root);

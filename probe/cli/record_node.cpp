@@ -1,6 +1,8 @@
 // Started by the plugin on each node, as the user, before the node's first task, which waits for
 // the end of standard output. Where there is a task prolog, it is started again after that.
 
+#include <fcntl.h>
+
 #include "cli/commands.hpp"
 #include "slurm/commands.hpp"
 #include "step/interruption.hpp"
@@ -16,12 +18,23 @@ struct RecordOptions {
   std::vector<std::string> tasks;  // RANK=CPUS
   int megabytes = 0;
   bool tools_only = false;
+  bool may_stay = false;  // the step's end waits for the end of standard error
   std::string step;
   // For a component of a heterogeneous step, in place of the step's folder.
   std::string reports;
   std::string job;
   std::string program;
 };
+
+// Goes on in a process that is no child of the task, and lets the task start.
+void stay_behind() {
+  const pid_t orphan = ::fork();
+  if (orphan < 0) return;
+  ::setpgid(orphan, 0);
+  if (orphan > 0) ::_exit(0);
+  ::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO);
+  close_output_streams();
+}
 
 void record_component(const RecordOptions& options, const SnapshotRequest& request) {
   JobIdentity job = job_from_environment(request.environment);
@@ -47,7 +60,7 @@ void record(const RecordOptions& options) {
   } else {
     const JobFolder folder = JobFolder::join(job_folder_of(options.step_folder));
     record_node(folder, folder.load_step(options.step), request, options.megabytes,
-                options.tools_only);
+                options.tools_only, options.may_stay ? stay_behind : nullptr);
   }
 }
 
@@ -59,6 +72,7 @@ void declare_record_node(CommandLine& root) {
   command.option("--step-folder", options->step_folder, "");
   command.option("--megabytes", options->megabytes, "");
   command.flag("--tools-only", options->tools_only, "");
+  command.flag("--may-stay", options->may_stay, "");
   command.option("--reports", options->reports, "");
   command.option("--job", options->job, "");
   command.option("--step", options->step, "");

@@ -52,7 +52,7 @@ StressRequest checked_request(const StressOptions& options) {
 
   if (options.group != kNotGiven) settings.group = options.group;
   settings.sizes = {options.least_bytes};
-  while (settings.exercise == Exercise::Flood && 2 * settings.sizes.back() <= options.most_bytes) {
+  while (settings.floods && 2 * settings.sizes.back() <= options.most_bytes) {
     settings.sizes.push_back(2 * settings.sizes.back());
   }
   if (options.passes != kNotGiven) settings.passes = options.passes;
@@ -105,7 +105,7 @@ void declare_group_stress(CommandLine& stress) {
 void declare_latency_stress(CommandLine& stress) {
   const auto options = std::make_shared<StressOptions>();
   StressSettings& settings = options->request.settings;
-  settings.exercise = Exercise::Bounce;
+  settings.floods = false;
   settings.step_seconds = 0.02;
   options->usual_minutes = 5;
   CommandLine command = stress.subcommand("latency", "Time all pairs, as many at once as possible");

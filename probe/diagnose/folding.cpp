@@ -142,8 +142,7 @@ bool explains_fallback(const Finding& cause, const Finding& symptom) {
 bool follows_from_stalls(const Finding& cause, const Finding& symptom, const Case& job) {
   if (cause.severity != Severity::Fault) return false;
   // Of a pair, one end is excluded at a guess, which must not replace evidence against the other.
-  const bool is_of_pair = cause.avoid.size() < cause.nodes.size();
-  if (is_of_pair && nodes_in_common(cause, symptom) < 2) return false;
+  if (cause.blames(Culprit::Pair) && nodes_in_common(cause, symptom) < 2) return false;
   if (symptom.id == Id::LinkErrors) {
     return reaches(cause, symptom) && carried_the_bytes(symptom, cause, job);
   }
@@ -169,6 +168,7 @@ bool explains(const Finding& cause, const Finding& symptom, const Case& job) {
       return explains_silence(cause, symptom, job);
     case Id::SlowNode:
     case Id::SlowPair:
+    case Id::SlowLink:
     case Id::SlowFabric:
       return explains_slowness(cause, symptom, job);
     case Id::TransportFallback:

@@ -113,7 +113,8 @@ std::string why_untested(const ProbeRun& probe, const RailRun& rail) {
 // With all rails at once, a node's one slow rail may spoil only some of its pairs.
 bool covers(const Finding& of_rail, const Finding& vaguer) {
   if (!vaguer.device.empty()) return false;
-  if (of_rail.id == FindingId::SlowNode && vaguer.id == FindingId::SlowPair) {
+  if (of_rail.id == FindingId::SlowNode &&
+      (vaguer.id == FindingId::SlowPair || vaguer.id == FindingId::SlowLink)) {
     return of_rail.nodes.size() == 1 && is_one_of(of_rail.nodes.front(), vaguer.nodes);
   }
   return vaguer.id == of_rail.id && vaguer.nodes == of_rail.nodes;

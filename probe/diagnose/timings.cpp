@@ -66,18 +66,30 @@ void summarise_pairs(const Comparison& comparison, TimingJudgement& judgement) {
   judgement.median_bandwidth_MBps = quantile(bandwidths, 0.5);
 }
 
-// A node that is slow both to send and to answer is one fault, and its pairs are not more.
+// A node or cable that is slow both to send and to answer is one fault, and its pairs are not more.
 void drop_explained_latency(std::vector<Suspect>& suspects, const TimingTable& table) {
+  using Ends = std::pair<std::uint32_t, std::uint32_t>;
+  const auto ends_of = [&](std::uint32_t pair) -> Ends {
+    return std::minmax(table.pairs[pair].src, table.pairs[pair].dst);
+  };
   std::set<std::string> blamed;
+  std::set<Ends> over_slow_cables;
   for (const Suspect& suspect : suspects) {
-    if (suspect.culprit != Culprit::Pair) blamed.insert(suspect.name);
+    if (suspect.culprit == Culprit::Node) blamed.insert(suspect.name);
+    if (suspect.culprit != Culprit::Cable || suspect.symptom != Symptom::LowBandwidth) continue;
+    for (const std::uint32_t pair : suspect.pairs) over_slow_cables.insert(ends_of(pair));
   }
   const auto explained = [&](const Suspect& suspect) {
+    if (suspect.symptom != Symptom::HighLatency) return false;
     const PairTiming& pair = table.pairs[suspect.pairs.front()];
-    return suspect.symptom == Symptom::HighLatency && suspect.culprit == Culprit::Pair &&
-           blamed.count(table.endpoints[pair.src].host) +
-                   blamed.count(table.endpoints[pair.dst].host) >
-               0;
+    if (suspect.culprit == Culprit::Pair && blamed.count(table.endpoints[pair.src].host) +
+                                                    blamed.count(table.endpoints[pair.dst].host) >
+                                                0) {
+      return true;
+    }
+    return std::all_of(suspect.pairs.begin(), suspect.pairs.end(), [&](std::uint32_t one) {
+      return over_slow_cables.count(ends_of(one)) != 0;
+    });
   };
   suspects.erase(std::remove_if(suspects.begin(), suspects.end(), explained), suspects.end());
 }

@@ -6,10 +6,12 @@
 #include "diagnose/rails.hpp"
 #include "diagnose/timings/kinds.hpp"
 #include "measure/calls/checker.hpp"
-#include "measure/campaign/campaign.hpp"
+#include "measure/core/traffic_meter.hpp"
 #include "measure/follow_up.hpp"
 #include "measure/launcher_trial.hpp"
 #include "measure/like_application.hpp"
+#include "measure/pairs/pair_probe.hpp"
+#include "measure/site_map.hpp"
 #include "measure/startup.hpp"
 #include "slurm/commands.hpp"
 #include "slurm/topology.hpp"
@@ -90,7 +92,9 @@ class Prober {
 
  private:
   std::unique_ptr<Agents> launch(const LaunchMethod& method, AgentJob job) {
-    return std::make_unique<Agents>(plan_, method, job, folder_, work_end_, progress_);
+    auto agents = std::make_unique<Agents>(plan_, method, job, folder_, work_end_, progress_);
+    if (plan_.watches_links && !workload_) agents->beacons().expect(plan_.nodes.size());
+    return agents;
   }
   void dismiss(Agents& agents, bool finalize) {
     agents.dismiss(finalize, end_.or_in(2 * teardown_seconds_));
@@ -210,19 +214,26 @@ class Prober {
   }
 
   void measure(std::unique_ptr<Agents> agents, const LaunchMethod& method) {
-    Campaign campaign(placement_of(*agents, plan_.environment, work_end_), expect_,
-                      [this](std::string activity) { progress_.set(std::move(activity)); });
-    campaign.suspect_of_stalls(plan_.stall_suspects);
-    campaign.warm_up(*agents, work_end_);
+    Controller controller(*agents, placement_of(*agents, plan_.environment, work_end_));
+    PairProbe pairs(controller, form_lanes(controller.placement()), expect_,
+                    [this](std::string activity) { progress_.set(std::move(activity)); });
+    pairs.wire([&](TimingTable& table) {
+      SiteMap(plan_.map_file)
+          .wire(table, agents->snapshots(), expect_, value_of(plan_.environment, kRailVariable));
+    });
+    pairs.stalls().suspect(plan_.stall_suspects);
+    if (plan_.watches_links)
+      pairs.stalls().watch_from(agents->beacons().lit_at().value_or(monotonic_seconds()));
+    pairs.warm_up(work_end_);
     // The tools would take CPU from a rank, but one that stalls is not worth waiting for.
     agents->await_tools(work_end_.or_in(std::min(0.5, work_end_.seconds_left() / 10)));
-    run_.same_node = campaign.measure_same_node(*agents, work_end_);
+    run_.same_node = pairs.measure_same_node(work_end_);
     for (RankRecord& rank : run_.ranks) rank.end = RankEnd::Finished;
 
     // One dead rank can take the whole step with it. A new step measures what is left.
     for (int relaunches = 0, collapses = 0;; ++relaunches) {
-      const bool finished = measure_with(*agents, campaign);
-      run_.timings = campaign.table();
+      const bool finished = measure_with(*agents, controller, pairs);
+      run_.timings = pairs.table();
       if (run_.reach.empty()) run_.reach = agents->await_reach(work_end_);
       const bool intact = record_losses(*agents);
       agents->await_tools(work_end_);
@@ -245,6 +256,7 @@ class Prober {
       agents = launch(method, AgentJob::Probe);
       await_startup(*agents, work_end_.or_in(3 * run_.startup_seconds + 1), restart);
       if (restart.outcome != ProbeOutcome::Measured) return dismiss(*agents, false);
+      controller.attach(*agents);
       run_.problem.clear();
     }
   }
@@ -271,10 +283,10 @@ class Prober {
     dismiss(agents, intact && agents.usable());
   }
 
-  bool measure_with(Agents& agents, Campaign& campaign) {
+  bool measure_with(Agents& agents, Controller& controller, PairProbe& pairs) {
     const double sampling_seconds = std::min(1.0, work_end_.seconds_left() / 10);
-    auto warm_up = campaign.take_payloads();
-    const auto before = agents.sample_counters(work_end_.or_in(sampling_seconds));
+    TrafficMeter meter(agents, controller, agents.idle_counters(),
+                       work_end_.or_in(sampling_seconds));
     // On a large job the pairs would use up the budget, and leave none for each adapter alone.
     const bool rails_follow = is_main_run() && !agents.snapshots().empty() &&
                               has_several_rails(agents.snapshots().front(), expect_);
@@ -282,15 +294,10 @@ class Prober {
     const double trial_seconds = trials_follow ? std::min(3.0, 0.1 * work_end_.seconds_left()) : 0;
     const double kept_seconds =
         rails_follow ? 0.6 * work_end_.seconds_left() : sampling_seconds / 2 + trial_seconds;
-    const bool finished = campaign.measure(agents, work_end_.earlier_by(kept_seconds));
-    const auto after = agents.sample_counters(work_end_.or_in(sampling_seconds));
-    std::vector<NodeTraffic> traffic;
-    for (const auto& [host, payload] : campaign.take_payloads()) {
-      if (before.count(host) == 0 || after.count(host) == 0) continue;
-      traffic.push_back({host, payload, agents.idle_counters().at(host), before.at(host),
-                         after.at(host), warm_up[host]});
-    }
+    const bool finished = pairs.measure(work_end_.earlier_by(kept_seconds));
+    std::vector<NodeTraffic> traffic = meter.read(work_end_.or_in(sampling_seconds));
     if (payload_of(traffic) >= payload_of(run_.traffic)) run_.traffic = std::move(traffic);
+    controller.take_payloads();
     return finished;
   }
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "collect/snapshot.hpp"
-#include "measure/campaign/lanes.hpp"
+#include "measure/pairs/lanes.hpp"
 #include "measure/startup.hpp"
 #include "step/interruption.hpp"
 #include "step/memory_needs.hpp"
@@ -14,32 +14,30 @@ namespace {
 // Every rank's replies pass through one process.
 constexpr int kMostShapeTasks = 32768;
 constexpr int kMostShapePeers = 128;
-constexpr double kMinglingSeconds = 3;
+constexpr double kShapeMessagingSeconds = 3;
 constexpr double kShapePatienceSeconds = 3;
 
 // The tasks that failed to exchange messages with their peer; none if all went well.
 std::set<int> exchange_with_many_peers(Agents& agents, Deadline deadline, int& peers_met) {
   const int tasks = static_cast<int>(agents.members().size());
-  Order order;
-  order.slots = tasks;
-  order.window_seconds = 1e-5;  // the stream's first pieces and no more
-  order.patience_seconds = kShapePatienceSeconds;
+  const experiment::Transfer first_pieces{0, 1e-5};
   const std::vector<int> rounds = round_order(tasks);
-  const Deadline enough = deadline.or_in(kMinglingSeconds);
+  const Deadline enough = deadline.or_in(kShapeMessagingSeconds);
   for (std::size_t i = 1; i < rounds.size() && peers_met < kMostShapePeers && !enough.passed();
        ++i) {
-    order.round = rounds[i];
-    const auto replies = agents.exchange(order, deadline);
+    const auto replies =
+        agents.exchange({first_pieces, kShapePatienceSeconds, {{}, {rounds[i]}, tasks}}, deadline);
     if (interrupted() || (deadline.passed() && agents.exits().empty())) break;
     std::set<int> failed;
     for (const Member& member : agents.members()) {
       const auto& reply = replies[member.greeting.world_rank];
-      if (!reply || (reply->peer >= 0 && reply->progress != Progress::Complete)) {
+      if (!reply ||
+          (!reply->readings.empty() && reply->readings[0].progress != Progress::Complete)) {
         failed.insert(member.record.task);
       }
     }
     if (!failed.empty()) return failed;
-    peers_met += order.round >= 0 ? 1 : 0;
+    peers_met += rounds[i] >= 0 ? 1 : 0;
   }
   return {};
 }

@@ -77,6 +77,11 @@ struct PrivacyConfig {
   FD_FIELDS(patterns)
 };
 
+struct FabricConfig {
+  std::string map;  // what `fabric-diag map` has saved
+  FD_FIELDS(map)
+};
+
 struct Config {
   Expectations expect;
   PrologConfig prolog;
@@ -84,7 +89,8 @@ struct Config {
   PrivacyConfig privacy;
   std::vector<FindingId> silence;
   std::string signatures_file;  // the site's additions to the signatures of library messages
-  FD_FIELDS(expect, prolog, policy, privacy, silence, signatures_file)
+  FabricConfig fabric;
+  FD_FIELDS(expect, prolog, policy, privacy, silence, signatures_file, fabric)
 };
 
 }  // namespace fabric_diag

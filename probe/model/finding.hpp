@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "model/fields.hpp"
+#include "model/traffic_facts.hpp"
 
 namespace fabric_diag {
 
@@ -51,6 +52,8 @@ enum class FindingId {
   LauncherFailure,
   CallFailure,
   UnstableLink,
+  SlowLink,
+  MapUnused,
 };
 FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unreachable-pair",
          "unreachable-node", "data-corruption", "congestion", "nothing-to-compare",
@@ -60,7 +63,8 @@ FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unr
          "node-mismatch", "port-down", "link-degraded", "pcie-degraded", "link-errors",
          "binding-overlap", "nic-far", "rank-lost", "probe-not-run", "snapshot-missing",
          "tool-unavailable", "environment-differs", "mpi-build", "rank-stopped", "connection-stuck",
-         "job-stuck", "inspection-partial", "launcher-failure", "call-failure", "unstable-link")
+         "job-stuck", "inspection-partial", "launcher-failure", "call-failure", "unstable-link",
+         "slow-link", "map-unused")
 
 enum class Severity { Note, Warning, Fault };
 FD_NAMES(Severity, "note", "warning", "fault")
@@ -81,8 +85,11 @@ struct Finding {
   std::string device;
   std::vector<std::string> avoid;  // nodes whose exclusion gets a job round this
   std::string setting = {};  // the variable or parameter that alone is at fault, as it is spelled
+  std::optional<TrafficFacts> traffic = {};  // if timings are what it rests on
   FD_FIELDS(id, severity, nodes, summary, evidence, advice, layer, switch_name, device, avoid,
-            setting)
+            setting, traffic)
+
+  bool blames(Culprit culprit) const { return traffic && traffic->culprit == culprit; }
 };
 
 using Findings = std::vector<Finding>;

@@ -8,6 +8,7 @@
 
 #include "model/fields.hpp"
 #include "model/topology_unit.hpp"
+#include "model/wiring.hpp"
 
 namespace fabric_diag {
 
@@ -39,8 +40,14 @@ struct PairTiming {
   PairStatus status = PairStatus::Ok;
   std::uint8_t retests = 0;  // measurements made free of the probe's other traffic
   float worst_retest_MBps = 0;
-  FD_FIELDS(src, dst, latency_us, bandwidth_MBps, status, retests, worst_retest_MBps)
+  // With a map: how many more of the probe's pairs were on one of its cables, at the least.
+  std::uint8_t sharers = 0;
+  FD_FIELDS(src, dst, latency_us, bandwidth_MBps, status, retests, worst_retest_MBps, sharers)
 };
+
+inline float least_measured(float one, float other) {
+  return one > 0 && other > 0 ? std::min(one, other) : std::max(one, other);
+}
 
 // A link that comes and goes every two seconds shows in this long.
 inline constexpr double kSteadySeconds = 2;
@@ -80,7 +87,8 @@ struct TimingTable {
   std::vector<std::string>
       unread_columns;  // of a saved table: they hold numbers of unknown meaning
   std::vector<Heartbeat> heartbeats = {};
-  FD_FIELDS(endpoints, pairs, pairs_total, screened, unread_columns, heartbeats)
+  Wiring wiring = {};
+  FD_FIELDS(endpoints, pairs, pairs_total, screened, unread_columns, heartbeats, wiring)
 };
 
 }  // namespace fabric_diag

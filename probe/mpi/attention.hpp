@@ -15,7 +15,7 @@ inline double now_seconds() {
 
 class Attention {
  public:
-  explicit Attention(double stall_seconds) : stall_seconds_(stall_seconds) {}
+  void report_waits_from(double seconds) { stall_seconds_ = seconds; }
 
   // The time. A long gap since the last look is an absence.
   double look() {
@@ -41,7 +41,7 @@ class Attention {
   const LongWaits& waits() const { return waits_; }
 
  private:
-  double stall_seconds_;
+  double stall_seconds_ = kShortestStallSeconds;
   double last_look_ = now_seconds();
   LongWaits waits_;
 };

@@ -47,7 +47,7 @@ void try_calls(const std::string& order) {
       tell_controller(verb::kCallWorked);
     }
   } catch (const CallError& error) {
-    tell_controller(protocol_line(verb::kCallFailed, error.words));
+    tell_controller(verb::kCallFailed + (" " + error.words));
   }
 }
 

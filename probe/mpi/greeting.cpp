@@ -56,8 +56,8 @@ void greet_controller() {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   std::ostringstream lines;
-  lines << protocol_line(verb::kLibrary, loaded_library()) << '\n'
-        << protocol_line(verb::kVersion, library_version()) << '\n'
+  lines << verb::kLibrary << ' ' << loaded_library() << '\n'
+        << verb::kVersion << ' ' << library_version() << '\n'
         << verb::kGreeting << ' ' << rank << ' ' << size << ' ' << checks_parameters() << ' '
         << allowed_cpus();
   tell_controller(lines.str());

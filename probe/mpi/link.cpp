@@ -10,10 +10,6 @@
 namespace fabric_diag {
 namespace {
 
-// The standard promises tags up to 32767. Each order has its own, so late messages match nothing.
-constexpr int kTagsPerOrder = static_cast<int>(Purpose::Count);
-constexpr int kOrdersPerTagCycle = 32767 / kTagsPerOrder;
-
 void require_success(int result) {
   if (result != MPI_SUCCESS) throw NoAnswer{};
 }
@@ -26,17 +22,45 @@ bool is_complete(MPI_Request& request) {
 
 }  // namespace
 
-Link::Link(int peer, const Order& order)
+Link::Link(int peer, const Order& order, const Match& match)
     : peer_(peer),
-      first_tag_(order.sequence % kOrdersPerTagCycle * kTagsPerOrder),
+      serial_(order.sequence + match.turn),
+      has_next_turn_(order.schedule.turns() > 1),
       patience_seconds_(order.patience_seconds),
-      end_(now_seconds() + longest_exchange_seconds(order)),
-      attention_(order.stall_seconds) {}
+      end_(now_seconds() + order.longest_match_seconds()) {}
+
+// The standard promises tags up to 32767. Each turn has its own, so late messages match nothing.
+int Link::tag(Purpose purpose) const {
+  constexpr int kTagsPerTurn = static_cast<int>(Purpose::Count);
+  return serial_ % (32767 / kTagsPerTurn) * kTagsPerTurn + static_cast<int>(purpose);
+}
 
 void Link::keep_patience(double start, double begun, double now) const {
-  if (now - start <= patience_seconds_ && now <= end_) return;
+  constexpr double kUsualWaitSeconds = 0.005;
+  const double waited = now - start;
+  if (has_next_turn_ && waited > kUsualWaitSeconds) {
+    int has_left = 0;
+    MPI_Iprobe(peer_, tag(Purpose::Goodbye), MPI_COMM_WORLD, &has_left, MPI_STATUS_IGNORE);
+    if (has_left != 0) throw Parted{};
+  }
+  const bool leaves = has_next_turn_ && !has_met_ && waited > kLateRankSeconds;
+  if (!leaves && waited <= patience_seconds_ && now <= end_) return;
   attention_.end_wait(begun);
-  throw NoAnswer{};
+  if (!leaves) throw NoAnswer{};
+  MPI_Request goodbye = start_send(Purpose::Goodbye, lasting_word(), sizeof(std::int32_t));
+  MPI_Request_free(&goodbye);
+  throw Parted{};
+}
+
+MPI_Request Link::start_hello() const {
+  return start_send(Purpose::Hello, lasting_word(), sizeof(std::int32_t));
+}
+
+void Link::await_hello(MPI_Request& own) const {
+  MPI_Request theirs = start_receive(Purpose::Hello, lasting_word(), sizeof(std::int32_t));
+  wait(theirs);
+  has_met_ = true;
+  wait(own);
 }
 
 MPI_Request Link::start_send(Purpose purpose, const void* data, std::size_t bytes) const {
@@ -75,27 +99,24 @@ void Link::wait_closely(MPI_Request& request) const {
   if (start > 0) attention_.end_wait(begun);
 }
 
-void Link::wait(MPI_Request& request) const {
+double Link::wait(MPI_Request& request, double nap_seconds) const {
   constexpr double kSpinSeconds = 150e-6;
   constexpr double kIdleTestSeconds = 20e-6;  // a longer MPI_Test was copying data
-  constexpr double kLongWaitSeconds = 400e-6;
-  constexpr double kNapSeconds = 100e-6;
-  // On a link this slow a spin would not see the next piece, and only takes a CPU from others.
-  const bool is_slow = usual_wait_seconds_ > kLongWaitSeconds;
   const double start = attention_.look();
   const double begun = attention_.present_seconds();
+  double incomplete_at = 0;
   for (double before = start; !is_complete(request); before = attention_.look()) {
+    incomplete_at = before;
     const double after = attention_.look();
     keep_patience(start, begun, before);
-    if ((is_slow || after - start > kSpinSeconds) && after - before < kIdleTestSeconds) {
-      const int naps = after - start > 0.01 ? 5 : is_slow ? 2 : 1;
-      std::this_thread::sleep_for(std::chrono::duration<double>(naps * kNapSeconds));
+    const double waited = after - start;
+    if (nap_seconds > 0 || (waited > kSpinSeconds && after - before < kIdleTestSeconds)) {
+      const double nap = std::max(nap_seconds, std::clamp(waited / 8, 100e-6, 500e-6));
+      std::this_thread::sleep_for(std::chrono::duration<double>(nap));
     }
   }
   attention_.end_wait(begun);
-  // One long wait, for a peer that is late, must not make a fast link nap.
-  usual_wait_seconds_ +=
-      (std::min(now_seconds() - start, 2 * kLongWaitSeconds) - usual_wait_seconds_) / 3;
+  return incomplete_at;
 }
 
 std::int32_t* lasting_word() {

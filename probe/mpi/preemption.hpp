@@ -15,7 +15,9 @@ namespace fabric_diag {
 class PreemptionWatch {
  public:
   // Of the time since construction. 0 on a kernel that keeps no scheduler statistics.
-  double share() const { return (queued_seconds() - queued_) / (now_seconds() - started_); }
+  int percent() const {
+    return static_cast<int>(100 * (queued_seconds() - queued_) / (now_seconds() - started_));
+  }
 
  private:
   // The second figure of schedstat: nanoseconds spent runnable, waiting for a CPU.

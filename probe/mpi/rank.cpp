@@ -1,4 +1,4 @@
-// The MPI program. It decides nothing and measures with no collective: it does each exchange that
+// The MPI program. It decides nothing and measures with no collective: it plays the matches that
 // the controller orders, and replies.
 
 #include <sys/prctl.h>
@@ -7,18 +7,13 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <iterator>
 #include <thread>
 
 #include "calls.hpp"
 #include "control.hpp"
 #include "greeting.hpp"
-#include "heartbeat.hpp"
-#include "latency.hpp"
-#include "preemption.hpp"
+#include "perform.hpp"
 #include "resends.hpp"
-#include "stream.hpp"
-#include "stress.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -27,76 +22,57 @@ namespace {
 constexpr unsigned long kLazySlackNanoseconds = 2'000'000;
 constexpr unsigned long kTightSlackNanoseconds = 1'000;
 
-// Sets up the connection, which keeps that out of the timings.
-void shake_hands(const Link& link, const Order& order, Reply no_contact) {
+void shake_hands(const Link& link, Reply& reply) {
   // That takes a while on a healthy fabric too, but less than TCP waits to send a packet again.
   constexpr double kLongestSetupSeconds = 0.15;
-  MPI_Request theirs = link.start_receive(Purpose::Hello, lasting_word(), sizeof(std::int32_t));
-  MPI_Request mine = MPI_REQUEST_NULL;
+  MPI_Request hello = MPI_REQUEST_NULL;
   {
     // Over libfabric, Open MPI's MPI_Isend does not return until it has reached the peer.
-    no_contact.trapped = true;
-    const LastWords words(protocol_line(verb::kReply, no_contact), 1.5 * link.patience_seconds());
-    mine = link.start_send(Purpose::Hello, lasting_word(), sizeof(std::int32_t));
+    const LastWords words(protocol_line(verb::kReply, Reply{reply.sequence, true, reply.readings}),
+                          1.5 * link.patience_seconds());
+    hello = link.start_hello();
   }
-  link.wait(theirs);
-  link.wait(mine);
-  if (order.exercise == Exercise::Heartbeat ||
-      link.attention().waits().seconds < kLongestSetupSeconds) {
-    link.attention().forget_waits();
+  link.await_hello(hello);
+  if (link.attention().waits().seconds < kLongestSetupSeconds) link.attention().forget_waits();
+}
+
+// Returns when the ranks met, or 0.
+double play(const Order& order, const Link& link, bool sends, Reply& reply) {
+  double met_at = 0;
+  Reading& reading = reply.readings.back();
+  reading.progress = Progress::NoContact;
+  try {
+    shake_hands(link, reply);
+    met_at = now_seconds();
+    std::visit([&](const auto& one) { perform(one, link, sends, reading); }, order.experiment);
+    reading.progress = Progress::Complete;
+  } catch (const Parted&) {
+    reading.progress = Progress::Missed;
+  } catch (const NoAnswer&) {
+    // The reading says how far it got.
   }
+  link.attention().look();
+  reading.waits = link.attention().waits();
+  reading.resends = take_tcp_resends();
+  return met_at;
 }
 
 // `world_ranks` is empty unless the ranks have been renumbered.
-Reply exchange(const Order& order, int rank, const std::vector<int>& world_ranks,
-               Streamer& streamer) {
-  Reply reply;
-  reply.sequence = order.sequence;
-  const Match match = match_of(order, rank);
-  if (match.sender < 0) return reply;
-
-  std::this_thread::sleep_for(
-      std::chrono::duration<double>(match.sender % order.waves * wave_seconds(order)));
-  const bool sends_first = match.sender == rank;
-  reply.peer = sends_first ? match.receiver : match.sender;
-  const Link link(world_ranks.empty() ? reply.peer : world_ranks.at(reply.peer), order);
-  const auto one_way = [&](bool sending) {
-    const PreemptionWatch pings;
-    if (sending) {
-      reply.latency_us = measure_latency(link, order.ping_seconds);
-    } else {
-      echo_pings(link);
-    }
-    reply.pings_preempted = pings.share();
-    reply.progress = Progress::SmallMessages;
-    if (order.window_seconds == 0) return;
-    const PreemptionWatch stream;
-    if (sending) {
-      streamer.send(link, order);
-    } else {
-      streamer.receive(link, order, reply);
-    }
-    reply.stream_preempted = stream.share();
-  };
-  try {
-    shake_hands(link, order, reply);
-    if (order.exercise == Exercise::Probe) {
-      one_way(sends_first);
-      if (match.both_ways) one_way(!sends_first);
-    } else if (order.exercise == Exercise::Heartbeat) {
-      keep_heartbeat(link, order.window_seconds, sends_first, reply);
-    } else {
-      const PreemptionWatch load;
-      stress(link, order, sends_first, reply);
-      reply.stream_preempted = load.share();
-    }
-    reply.progress = Progress::Complete;
-  } catch (const NoAnswer&) {
-    // The reply says how far it got.
+Reply carry_out(const Order& order, int rank, const std::vector<int>& world_ranks) {
+  const double start = now_seconds();
+  Reply reply{order.sequence, false, {}};
+  // A rank that meets a late peer puts its timetable back, so that the waves stay apart.
+  double origin = start;
+  for (const Match& match : order.schedule.matches_of(rank)) {
+    if (match.turn > 0 && now_seconds() - start > order.last_start_seconds) break;
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(origin + order.start_of(match) - now_seconds()));
+    reply.readings.emplace_back().started_ms = static_cast<int>(1e3 * (now_seconds() - start));
+    const int peer = match.sender == rank ? match.receiver : match.sender;
+    const Link link(world_ranks.empty() ? peer : world_ranks.at(peer), order, match);
+    origin =
+        std::max(origin, play(order, link, match.sender == rank, reply) - order.start_of(match));
   }
-  link.attention().look();
-  reply.waits = link.attention().waits();
-  reply.resends = take_tcp_resends();
   return reply;
 }
 
@@ -120,7 +96,6 @@ int run_rank(int argc, char** argv) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  Streamer streamer;
   greet_controller();
 
   std::vector<int> world_ranks;
@@ -135,13 +110,12 @@ int run_rank(int argc, char** argv) {
       continue;
     }
     if (line->rfind(verb::kRenumber, 0) == 0) {
-      std::istringstream numbers(line->substr(line->find(' ')));
-      world_ranks.assign(std::istream_iterator<int>(numbers), {});
+      world_ranks = protocol_message<std::vector<int>>(*line);
       rank = std::find(world_ranks.begin(), world_ranks.end(), rank) - world_ranks.begin();
       continue;
     }
-    const auto order = protocol_message<Order>(line->substr(line->find(' ')));
-    tell_controller(protocol_line(verb::kReply, exchange(order, rank, world_ranks, streamer)));
+    tell_controller(
+        protocol_line(verb::kReply, carry_out(protocol_message<Order>(*line), rank, world_ranks)));
   }
   std::_Exit(1);  // MPI_Finalize would wait for ranks that may be gone
 }

@@ -11,36 +11,51 @@ namespace {
 // Three times a power of two keeps clear of the eager limits, where protocols change.
 constexpr std::size_t kSmallestPiece = 12 << 10;
 constexpr std::size_t kLargestPiece = kSmallestPiece << 7;
-constexpr std::size_t kPiecesInFlight = 6;
-constexpr std::size_t kPiecesPerWindow = 10;
-constexpr std::size_t kArenaBytes = (kPiecesInFlight + 2) * kLargestPiece;
+// Enough to keep a slow link busy while a rank is off its CPU. Of the largest, half as many do.
+constexpr std::size_t kPiecesInFlight = 12;
+constexpr std::size_t kMostBytesInFlight = kPiecesInFlight / 2 * kLargestPiece;
+constexpr double kPieceSeconds = 0.9e-3;  // at most
+constexpr std::size_t kArenaBytes = kMostBytesInFlight + 3 * kLargestPiece;
 constexpr std::size_t kPatternStarts = 1021;
 constexpr std::size_t kPatternStep = 64;
-// On a slow link the stream runs on for this much, to get past any opening burst.
+// On a slow link the stream runs on for this much, and until an opening burst, whose size varies by
+// a third, cannot add more than a few percent.
 constexpr double kFewestBytes = 300e3;
+constexpr double kFewestBursts = 5.5;
 constexpr double kMostWindows = 32;
 
 std::unique_ptr<char[]> untouched_arena() { return std::unique_ptr<char[]>(new char[kArenaBytes]); }
 
+// How long a rank may look away, so that no more than `bytes` pass meanwhile. On a slow link
+// polling would cost more CPU than the stream; on a fast one this is 0.
+double nap_for(double bytes, const experiment::Transfer& transfer, const Arrival& last) {
+  constexpr double kFastestSlowRate = 130e6;
+  const double rate =
+      std::max(1e6 * transfer.expected_MBps, last.bytes > 0 ? last.bytes / last.seconds : 0);
+  return rate > 0 && rate < kFastestSlowRate ? std::min(bytes / rate, 1e-3) : 0;
+}
+
 // Decides the size of each piece, and when to stop, from the rate so far.
 class Pace {
  public:
-  explicit Pace(const Order& order) : order_(order) {}
+  explicit Pace(const experiment::Transfer& transfer) : transfer_(transfer) {}
 
+  double asked_bytes() const { return asked_; }
   void arrived(const Arrival& arrival) { last_ = arrival; }
 
   // 0: enough has been asked for.
   std::size_t next_piece() {
-    const double window = order_.window_seconds;
+    const double window = transfer_.stream_seconds;
     const double seen = last_.bytes > 0 ? last_.bytes / last_.seconds : 0;
     const double seconds_asked = seen > 0 ? asked_ / seen : 0;
     // The first pieces are slow to come whatever the link, so they cannot end the stream.
-    const bool enough = seconds_asked >= (asked_ < kFewestBytes ? kMostWindows : 1) * window;
+    const double fewest = std::max(kFewestBytes, kFewestBursts * transfer_.burst_bytes);
+    const bool enough = seconds_asked >= (asked_ < fewest ? kMostWindows : 1) * window;
     if (enough && last_.seconds >= window / 3) return 0;
 
     // A rate seen over few bytes may be a burst, so pieces stay small next to what has arrived.
-    const double fitting = std::max(order_.expected_MBps * 1e6 * window / kPiecesPerWindow,
-                                    std::min(seen * window / kPiecesPerWindow, last_.bytes / 4));
+    const double fitting = std::max(transfer_.expected_MBps * 1e6 * kPieceSeconds,
+                                    std::min(seen * kPieceSeconds, last_.bytes / 4));
     const std::size_t bytes = piece_;
     if (piece_ < kLargestPiece && 2.0 * static_cast<double>(piece_) <= fitting) piece_ *= 2;
     asked_ += static_cast<double>(bytes);
@@ -48,7 +63,7 @@ class Pace {
   }
 
  private:
-  const Order& order_;
+  const experiment::Transfer& transfer_;
   Arrival last_;
   double asked_ = 0;
   std::size_t piece_ = kSmallestPiece;
@@ -62,48 +77,57 @@ Streamer::Streamer() : pattern_((kLargestPiece + kPatternStarts * kPatternStep) 
 }
 
 // Each piece starts elsewhere in the pattern, so stale or swapped pieces do not pass the check.
-const char* Streamer::content(const Order& order, std::size_t piece) const {
-  const std::size_t start =
-      (static_cast<std::size_t>(order.sequence) * 97 + piece) % kPatternStarts;
+const char* Streamer::content(const Link& link, std::size_t piece) const {
+  const std::size_t start = (static_cast<std::size_t>(link.serial()) * 97 + piece) % kPatternStarts;
   return reinterpret_cast<const char*>(pattern_.data()) + start * kPatternStep;
 }
 
-void Streamer::send(const Link& link, const Order& order) const {
+void Streamer::send(const Link& link, const experiment::Transfer& transfer) const {
   std::int32_t* const granted = lasting_word();
   std::vector<MPI_Request> sends;
-  while (true) {
+  Arrival delivered;
+  std::vector<std::size_t> sizes;
+  for (double start = 0;;) {
     MPI_Request grant = link.start_receive(Purpose::Grant, granted, sizeof *granted);
-    link.wait(grant);
+    link.wait(grant, nap_for((sends.empty() ? 1 : 4) * kSmallestPiece, transfer, delivered));
+    if (sends.empty()) start = now_seconds();
     if (*granted == 0) break;
     const std::size_t bytes = std::min(static_cast<std::size_t>(*granted), kLargestPiece);
-    // The receiver has all but the last few, so this returns at once and frees the request.
-    if (sends.size() > kPiecesInFlight) link.wait(sends[sends.size() - kPiecesInFlight - 1]);
-    sends.push_back(link.start_send(Purpose::Data, content(order, sends.size()), bytes));
+    if (sends.size() > kPiecesInFlight) {
+      // The receiver has all but the last few, so this returns at once and frees the request.
+      const std::size_t oldest = sends.size() - kPiecesInFlight - 1;
+      link.wait(sends[oldest]);
+      delivered = {delivered.bytes + static_cast<double>(sizes[oldest]), now_seconds() - start};
+    }
+    sizes.push_back(bytes);
+    sends.push_back(link.start_send(Purpose::Data, content(link, sends.size()), bytes));
   }
   for (MPI_Request& request : sends) link.wait(request);
 }
 
-void Streamer::receive(const Link& link, const Order& order, Reply& reply) {
+void Streamer::receive(const Link& link, const experiment::Transfer& transfer, Reading& reading) {
   std::vector<Piece> pieces;
   try {
-    reply.bandwidth_MBps = pull(link, order, pieces, reply) / 1e6;
+    reading.bandwidth_MBps = pull(link, transfer, pieces, reading) / 1e6;
     link.send_word(Purpose::Grant, 0);
-  } catch (const NoAnswer&) {
+  } catch (...) {
     give_up(pieces);
     throw;
   }
-  reply.corrupt = !arrived_intact(order, pieces);
+  reading.corrupt = !arrived_intact(link, pieces);
 }
 
-double Streamer::pull(const Link& link, const Order& order, std::vector<Piece>& pieces,
-                      Reply& reply) {
-  Pace pace(order);
+double Streamer::pull(const Link& link, const experiment::Transfer& transfer,
+                      std::vector<Piece>& pieces, Reading& reading) {
+  Pace pace(transfer);
   std::vector<Arrival> arrivals;
   std::size_t offset = 0;
   bool asking = true;
-  const double start = now_seconds();
+  double start = now_seconds();
   do {
-    while (asking && pieces.size() - arrivals.size() < kPiecesInFlight) {
+    const Arrival last = arrivals.empty() ? Arrival() : arrivals.back();
+    while (asking && pieces.size() - arrivals.size() < kPiecesInFlight &&
+           pace.asked_bytes() - last.bytes < kMostBytesInFlight) {
       const std::size_t bytes = pace.next_piece();
       asking = bytes > 0;
       if (!asking) break;
@@ -114,26 +138,33 @@ double Streamer::pull(const Link& link, const Order& order, std::vector<Piece>& 
       link.send_word(Purpose::Grant, static_cast<std::int32_t>(bytes));
     }
     Piece& oldest = pieces[arrivals.size()];
-    link.wait(oldest.request);
-    reply.bytes_received += oldest.bytes;
-    arrivals.push_back({static_cast<double>(reply.bytes_received), now_seconds() - start});
+    const double pending = link.wait(oldest.request, nap_for(1.5 * kSmallestPiece, transfer, last));
+    // The stream begins with its first byte, however late the sender was.
+    if (arrivals.empty()) start = std::max(start, pending);
+    arrivals.push_back({last.bytes + static_cast<double>(oldest.bytes), now_seconds() - start});
+    reading.received_KiB += oldest.bytes / 1024;
     pace.arrived(arrivals.back());
     // A link that only trickles is measured by what has come so far.
     if (arrivals.back().seconds > link.patience_seconds()) asking = false;
   } while (asking || arrivals.size() < pieces.size());
-  const double rate = steady_rate(arrivals, order.burst_bytes);
-  reply.burst_bytes = burst_bytes_of(arrivals, rate);
+  // A stream that had to run on for its bytes has few to outweigh the largest burst.
+  const bool ran_on = arrivals.back().seconds > 1.5 * transfer.stream_seconds;
+  const double rate = steady_rate(arrivals, (ran_on ? 1.25 : 1) * transfer.burst_bytes);
+  // One that is a small part of the stream cannot mislead.
+  const double burst = burst_bytes_of(arrivals, rate);
+  if (burst > 0.01 * arrivals.back().bytes)
+    reading.burst_KiB = static_cast<std::uint32_t>(burst / 1024);
   return rate;
 }
 
 // Comparing while the stream runs would slow a fast fabric, so this checks what the arena still
-// holds: all of a slow stream, and the last ten megabytes of a fast one.
-bool Streamer::arrived_intact(const Order& order, const std::vector<Piece>& pieces) const {
+// holds: all of a slow stream, and the last twelve megabytes of a fast one.
+bool Streamer::arrived_intact(const Link& link, const std::vector<Piece>& pieces) const {
   std::size_t checked = 0;
   for (std::size_t index = pieces.size(); index-- > 0;) {
     checked += pieces[index].bytes;
     if (checked > kArenaBytes - kLargestPiece) break;
-    if (std::memcmp(pieces[index].place, content(order, index), pieces[index].bytes) != 0) {
+    if (std::memcmp(pieces[index].place, content(link, index), pieces[index].bytes) != 0) {
       return false;
     }
   }

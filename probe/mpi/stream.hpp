@@ -14,9 +14,9 @@ class Streamer {
  public:
   Streamer();
 
-  void send(const Link& link, const Order& order) const;
-  // Fills in the reply's bandwidth, byte count and `corrupt`.
-  void receive(const Link& link, const Order& order, Reply& reply);
+  void send(const Link& link, const experiment::Transfer& transfer) const;
+  // Fills in the reading's bandwidth, byte count and `corrupt`.
+  void receive(const Link& link, const experiment::Transfer& transfer, Reading& reading);
 
  private:
   struct Piece {
@@ -25,9 +25,10 @@ class Streamer {
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
-  const char* content(const Order& order, std::size_t piece) const;
-  double pull(const Link& link, const Order& order, std::vector<Piece>& pieces, Reply& reply);
-  bool arrived_intact(const Order& order, const std::vector<Piece>& pieces) const;
+  const char* content(const Link& link, std::size_t piece) const;
+  double pull(const Link& link, const experiment::Transfer& transfer, std::vector<Piece>& pieces,
+              Reading& reading);
+  bool arrived_intact(const Link& link, const std::vector<Piece>& pieces) const;
   void give_up(std::vector<Piece>& pieces);
 
   std::vector<std::uint64_t> pattern_;           // the same on every rank

@@ -123,6 +123,11 @@ void learn_devices(const NodeSnapshot& node, AliasBook& book) {
   }
 }
 
+void learn_wiring(const Wiring& wiring, AliasBook& book) {
+  for (const WiredSwitch& one : wiring.switches) book.avoid(one.switch_name);
+  for (const WiredSwitch& one : wiring.switches) book.name(AliasKind::Switch, one.switch_name);
+}
+
 void learn_variables(const std::vector<const NodeSnapshot*>& snapshots, AliasBook& book) {
   // Every node has the job's host list, and expanding each copy would be quadratic.
   std::unordered_set<std::string> seen;
@@ -160,6 +165,8 @@ void learn_evidence(const Evidence& evidence, AliasBook& book) {
       for (const std::string& name : end.switches) book.name(AliasKind::Switch, name);
       book.name(AliasKind::Switch, end.unit.unit_name);
     }
+    learn_wiring(evidence.probe->timings.wiring, book);
+    for (const RailRun& rail : evidence.probe->rails) learn_wiring(rail.timings.wiring, book);
   }
   learn_variables(snapshots, book);
   for (const NodeSnapshot* node : snapshots) learn_devices(*node, book);

@@ -15,6 +15,7 @@ enum class Role {
   Key,  // made from numbers
   Host,
   Switch,
+  Guid,
   Path,
   Xml,
 };

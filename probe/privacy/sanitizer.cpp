@@ -68,6 +68,12 @@ class Rewriter {
     }
   }
   void rewrite(std::string& text, Role role) {
+    // One that is mostly zeros is known for a GUID only by the word before it.
+    constexpr std::string_view kLabel = "GUID ";
+    if (role == Role::Guid) {
+      text = remembered(std::string(kLabel) + text, Role::Own).substr(kLabel.size());
+      return;
+    }
     if (!text.empty() && role != Role::Key) text = remembered(text, role);
   }
 
@@ -78,6 +84,7 @@ class Rewriter {
   void rewrite(PrivacyConfig& config, Role /*role*/) { config = {}; }
   void rewrite(PrologConfig& config, Role /*role*/) { config = {}; }
   void rewrite(PolicyConfig& config, Role /*role*/) { config = {}; }
+  void rewrite(FabricConfig& config, Role /*role*/) { config = {}; }
 
   // The names of an application's functions tell what it is.
   void rewrite(RankStack& stack, Role role) {

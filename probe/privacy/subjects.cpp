@@ -32,18 +32,26 @@ Match match_numbered_nodes(std::string_view text, std::size_t at, AliasBook& boo
 }  // namespace
 
 std::string with_subjects(std::string_view text, const Finding& real, AliasBook& book) {
+  Lines switches{real.switch_name};
+  Lines nodes = real.nodes;
+  append(nodes, real.avoid);
+  if (real.traffic) {
+    const CableFacts& cable = real.traffic->cable;
+    for (const NamedCable& link : cable.links) append(switches, {link.from_switch, link.to_switch});
+    append(nodes, cable.trace);
+    append(nodes, cable.rival_nodes);
+  }
   return replace_matches(text, [&](std::size_t at) {
     if (text[at] == '[' && !is_alnum(char_at(text, at - 1))) {
       return match_numbered_nodes(text, at, book);
     }
     const std::size_t end = run_end(text, at, [](char c) { return is_host_char(c) && c != '.'; });
     const std::string_view word = text.substr(at, end - at);
-    const Alias* entry =
-        word == real.switch_name ? book.find(AliasKind::Switch, word) : book.find_host(word);
-    const bool is_meant =
-        entry != nullptr && entry->reach == AliasReach::Context &&
-        (has_any(word, is_letter) ? word == real.switch_name || is_one_of(word, real.nodes)
-                                  : number_names_node(text, at, end));
+    const bool is_switch = is_one_of(word, switches);
+    const Alias* entry = is_switch ? book.find(AliasKind::Switch, word) : book.find_host(word);
+    const bool is_meant = entry != nullptr && entry->reach == AliasReach::Context &&
+                          (has_any(word, is_letter) ? is_switch || is_one_of(word, nodes)
+                                                    : number_names_node(text, at, end));
     return Match{word.size(), is_meant ? entry->alias : std::string(word)};
   });
 }

@@ -173,21 +173,16 @@ bool bad_both_ways(const HeatMap& map, std::size_t from, std::size_t to) {
 
 void add_blame(const Findings& findings, const MapLines& lines, HeatMap& map) {
   for (const Finding& finding : findings) {
-    if (finding.severity == Severity::Note) continue;
+    if (finding.severity == Severity::Note || finding.blames(Culprit::Cable)) continue;
     std::vector<std::pair<std::size_t, std::string>> named;
     for (const std::string& node : finding.nodes) {
       const auto found = lines.of_host.find(node);
       if (found != lines.of_host.end()) named.emplace_back(found->second, node);
     }
-    const FindingId id = finding.id;
-    const bool about_pairs =
-        id == FindingId::SlowPair || id == FindingId::UnreachablePair ||
-        id == FindingId::DataCorruption ||
-        (id == FindingId::UnstableLink && named.size() == 2 && finding.switch_name.empty());
-    const bool about_links = about_pairs || finding.layer == Layer::Device ||
-                             id == FindingId::SlowNode || id == FindingId::SlowSwitch ||
-                             id == FindingId::UnreachableNode || id == FindingId::RankLost;
-    if (about_pairs && named.size() == 2) {
+    const bool about_links = finding.layer == Layer::Device ||
+                             finding.id == FindingId::UnreachableNode ||
+                             finding.id == FindingId::RankLost;
+    if (finding.blames(Culprit::Pair) && named.size() == 2) {
       const std::size_t from = named[0].first;
       const std::size_t to = named[1].first;
       map.blamed_cells.emplace_back(from, to);

@@ -15,6 +15,9 @@ struct HtmlMaps {
 };
 HtmlMaps html_maps(const Report& report);
 
+// The switches and cables between the job's nodes, if a map has shown them.
+Html html_wiring(const Report& report);
+
 // Sockets, NUMA domains, adapters and bindings, for each kind of node.
 Html html_node_kinds(const Report& report);
 

@@ -149,6 +149,7 @@ PageSections page_sections(const Report& report, const Html& maps) {
   };
   PageSections sections;
   sections.add("ranks", "Ranks", "The running job", {card("", inspection_facts(report))});
+  sections.add("fabric", "Fabric", "Fabric", {html_wiring(report)});
   sections.add("timings", "Timings", "Timings", {maps, card("", timing_facts(report))});
   sections.add("transport", "Transport", "Transport", {card("", transport_facts(report))});
   sections.add("probe", "Probe", "What the probe saw",

@@ -26,6 +26,17 @@ Json json_finding(const Finding& finding) {
                {"layer", name_of(finding.layer)}};
   if (!finding.switch_name.empty()) json["switch"] = finding.switch_name;
   if (!finding.device.empty()) json["device"] = finding.device;
+  if (!finding.blames(Culprit::Cable)) return json;
+  const CableFacts& cable = finding.traffic->cable;
+  if (!cable.trace.empty()) json["trace"] = cable.trace;
+  for (const NamedCable& link : cable.links) {
+    json["links"].push_back({{"from", link.from_switch},
+                             {"from_port", link.from_port},
+                             {"to", link.to_switch},
+                             {"to_port", link.to_port},
+                             {"from_guid", link.from_guid},
+                             {"to_guid", link.to_guid}});
+  }
   return json;
 }
 

@@ -79,7 +79,16 @@ void Agents::take(const Message& message) {
       break;
     case Topic::Snapshot:
       member.leads_node = true;
+      member.snapshot = snapshots_.size();
       take_snapshot_of(message.task, message.body);
+      break;
+    case Topic::Beacon:
+      if (member.snapshot >= snapshots_.size()) break;
+      beacons_.join(message.task, snapshots_[member.snapshot],
+                    static_cast<int>(parse_unsigned(message.body).value_or(0)), session_);
+      break;
+    case Topic::Outage:
+      beacons_.note_outage(message.task);
       break;
     case Topic::Topology:
     case Topic::Profile:
@@ -169,7 +178,8 @@ void Agents::take_rank_line(Member& member, const std::string& line) {
     greeting.checks_parameters = checks;
     member.record.greeting = greeting;
     member.record.phase = Phase::FirstMessage;
-    task_of_rank_[greeting.world_rank] = member.record.task;
+    member.number = greeting.world_rank;
+    task_of_rank_[member.number] = member.record.task;
     ++greeted_;
   } else if (word == verb::kCallWorked) {
     if (member.calls_passed == ranks_past_call_.size()) ranks_past_call_.push_back(0);
@@ -178,29 +188,40 @@ void Agents::take_rank_line(Member& member, const std::string& line) {
     member.call_error = rest;
     ++failed_calls_;
   } else if (word == verb::kReply) {
-    const auto reply = protocol_message<Reply>(rest);
-    if (reply.progress != Progress::NoContact) member.record.phase = Phase::Measuring;
-    if (reply.sequence != sequence_) return;
-    if (reply.peer >= 0 && reply.progress != Progress::Complete)
-      test_reach({member.record.task, task_of_rank_[reply.peer]});
-    member.reply = reply;
-    member.overdue = false;
-    awaited_.erase(member.record.task);
+    take_reply(member, protocol_message<Reply>(line));
   }
 }
 
+void Agents::take_reply(Member& member, Reply reply) {
+  for (std::size_t i = 0; i < reply.readings.size(); ++i) {
+    const Progress progress = reply.readings[i].progress;
+    if (progress < Progress::NoContact) member.record.phase = Phase::Measuring;
+    if (progress == Progress::Complete || progress == Progress::Missed ||
+        reply.sequence != sequence_ || reach_.started()) {
+      continue;
+    }
+    const std::vector<Match> matches = schedule_.matches_of(member.number);
+    if (i < matches.size())
+      test_reach({task_of_rank_[matches[i].sender], task_of_rank_[matches[i].receiver]});
+  }
+  if (reply.sequence != sequence_) return;
+  member.reply = std::move(reply);
+  member.overdue = false;
+  awaited_.erase(member.record.task);
+}
+
 std::vector<std::optional<Reply>> Agents::exchange(Order order, Deadline deadline) {
-  order.sequence = ++sequence_;
+  order.sequence = sequence_ = next_sequence_;
+  next_sequence_ += order.schedule.turns();
+  schedule_ = order.schedule;
+  std::vector<char> has_work(members_.size());
+  for (const Match& match : schedule_.matches())
+    has_work[match.sender] = has_work[match.receiver] = 1;
   awaited_.clear();
-  std::set<int> listed;
-  for (const Match& match : order.matches) listed.insert({match.sender, match.receiver});
   for (Member& member : members_) {
     member.reply.reset();
     if (member.has_exited || member.overdue) continue;
-    const int rank = member.greeting.world_rank;
-    const bool has_work =
-        order.matches.empty() ? match_of(order, rank).sender >= 0 : listed.count(rank) != 0;
-    if (member.leads_node || has_work) {
+    if (member.leads_node || has_work[member.number] != 0) {
       awaited_.insert(member.record.task);
     } else {
       member.reply.emplace();
@@ -209,8 +230,7 @@ std::vector<std::optional<Reply>> Agents::exchange(Order order, Deadline deadlin
   session_.send(protocol_line(verb::kMeasure, order));
   // A rank gives up on its peer by itself, so one that takes longer than this is frozen.
   const Deadline frozen =
-      Deadline::in((order.waves - 1) * wave_seconds(order) + longest_exchange_seconds(order) + 0.5 +
-                   1e-3 * static_cast<double>(members_.size()));
+      Deadline::in(order.longest_seconds() + 0.5 + 1e-3 * static_cast<double>(members_.size()));
   wait_until([&] { return awaited_.empty(); }, deadline.or_in(frozen.seconds_left()));
   for (const int task : frozen.passed() ? awaited_ : std::set<int>()) {
     members_[task].overdue = true;
@@ -228,15 +248,15 @@ std::vector<std::optional<Reply>> Agents::exchange(Order order, Deadline deadlin
 
 void Agents::renumber(const std::vector<int>& world_ranks) {
   const std::map<int, int> task_of_world_rank = task_of_rank_;
-  std::string line = verb::kRenumber;
   for (std::size_t place = 0; place < world_ranks.size(); ++place) {
-    task_of_rank_[static_cast<int>(place)] = task_of_world_rank.at(world_ranks[place]);
-    line += " " + std::to_string(world_ranks[place]);
+    Member& member = members_[task_of_world_rank.at(world_ranks[place])];
+    member.number = static_cast<int>(place);
+    task_of_rank_[member.number] = member.record.task;
   }
-  session_.send(line);
+  session_.send(protocol_line(verb::kRenumber, world_ranks));
 }
 
-std::map<std::string, CounterSample> Agents::sample_counters(Deadline deadline) {
+NodeCounters Agents::sample_counters(Deadline deadline) {
   counters_.clear();
   session_.send(ask::kCounters);
   wait_until([&] { return counters_.size() >= idle_counters_.size(); }, deadline);

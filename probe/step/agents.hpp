@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "step/ranks.hpp"
+#include "step/beacons.hpp"
 #include "step/reach_test.hpp"
 #include "step/session.hpp"
 #include "step/terminal.hpp"
@@ -12,6 +12,8 @@
 #include "store/job_folder.hpp"
 
 namespace fabric_diag {
+
+using NodeCounters = std::map<std::string, CounterSample>;
 
 struct Member {
   RankRecord record;
@@ -21,7 +23,9 @@ struct Member {
   bool has_exited = false;
   bool overdue = false;
   RankGreeting greeting;  // while it comes in
+  int number = 0;         // in orders
   std::optional<Reply> reply;
+  std::size_t snapshot = 0;  // its place among them, if it leads its node
   std::optional<std::vector<std::string>> stack;
   bool sending_stack = false;
   std::size_t calls_passed = 0;
@@ -40,6 +44,8 @@ class Agents : public Ranks {
   std::vector<std::optional<Reply>> exchange(Order order, Deadline deadline) override;
   bool is_lost(int rank) const override;
   bool usable() const override;
+  std::vector<Outage> take_outages() override { return beacons_.take_outages(); }
+  BeaconRing& beacons() { return beacons_; }
   // A rank is caught in a send to a peer that it cannot reach, so only a new step can go on.
   bool trapped() const { return trapped_; }
 
@@ -53,8 +59,7 @@ class Agents : public Ranks {
   }
   std::size_t failed_calls() const { return failed_calls_; }
 
-  // By node.
-  std::map<std::string, CounterSample> sample_counters(Deadline deadline);
+  NodeCounters sample_counters(Deadline deadline);
   // Asks the ranks that are still running where they are.
   void collect_stacks(Deadline deadline);
   // Fills in each record's wait with what its whole node has called lately, and in vain.
@@ -77,7 +82,7 @@ class Agents : public Ranks {
   // Tasks, in the order in which their ranks ended.
   const std::vector<int>& exits() const { return exits_; }
   std::vector<NodeSnapshot>& snapshots() { return snapshots_; }
-  const std::map<std::string, CounterSample>& idle_counters() const { return idle_counters_; }
+  const NodeCounters& idle_counters() const { return idle_counters_; }
   const std::string& obstacle() const { return obstacle_; }
   const std::string& launcher_output() const { return session_.launcher_output(); }
   const std::string& slurm_step() const { return slurm_step_; }
@@ -88,10 +93,12 @@ class Agents : public Ranks {
   void send_probe_if_awaited();
   void take_snapshot_of(int task, const std::string& body);
   void take_rank_line(Member& member, const std::string& line);
+  void take_reply(Member& member, Reply reply);
 
   Session session_;
   ToolRequests tools_;
   ReachTest reach_{session_};
+  BeaconRing beacons_;
   bool tools_fit_;
   Deadline deadline_;
   ProgressLine& progress_;
@@ -106,12 +113,14 @@ class Agents : public Ranks {
   std::size_t waits_told_ = 0;
   std::vector<int> exits_;
   std::vector<NodeSnapshot> snapshots_;
-  std::map<std::string, CounterSample> idle_counters_;
-  std::map<std::string, CounterSample> counters_;
+  NodeCounters idle_counters_;
+  NodeCounters counters_;
+  Schedule schedule_;      // of the current order
   std::set<int> awaited_;  // tasks that owe a reply to the current order
   std::vector<std::size_t> ranks_past_call_;
   std::size_t failed_calls_ = 0;
   int sequence_ = 0;
+  int next_sequence_ = 1;
   bool trapped_ = false;
   std::string obstacle_;
   std::string slurm_step_;

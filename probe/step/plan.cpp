@@ -181,6 +181,7 @@ ProbePlan plan_probe(StepInfo& step, const PlanInputs& inputs) {
   if (step.kind == StepKind::Mpirun) plan.environment["SLURM_EXPORT_ENV"] = "ALL";
   plan.srun = inputs.srun.empty() ? find_program("srun", plan.environment).value_or("").string()
                                   : inputs.srun;
+  plan.map_file = step.config.fabric.map;
   plan.program = step.program;
   plan.launcher = step.launcher;
   plan.mpi = find_mpi(step.program, inputs.environment, step.launcher);

@@ -54,6 +54,8 @@ struct ProbePlan {
   std::vector<LaunchMethod> methods;  // to be tried in order; never empty
   std::string obstacle;               // why there can be no probe; "" if there can
   std::map<std::string, std::vector<std::string>> stall_suspects;  // each with its partners
+  bool watches_links = true;  // for long enough to see one that comes and goes
+  std::string map_file;
   // What follow_application adds.
   std::optional<JobLauncher> job_launcher;
   bool tries_own_launcher = false;  // after the probe, where the job's way of starting is unknown

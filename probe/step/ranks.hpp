@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "mpi/protocol.hpp"
@@ -8,7 +9,13 @@
 
 namespace fabric_diag {
 
-// The running ranks, as a campaign sees them.
+// The beacons from one node to another were lost or held up for a while.
+struct Outage {
+  std::string from;
+  std::string to;
+};
+
+// The running ranks, as the controller sees them.
 class Ranks {
  public:
   virtual ~Ranks() = default;
@@ -19,6 +26,8 @@ class Ranks {
   virtual bool is_lost(int rank) const = 0;
   // False once the step has ended or the user has interrupted.
   virtual bool usable() const = 0;
+  // Those since the last call.
+  virtual std::vector<Outage> take_outages() = 0;
 };
 
 }  // namespace fabric_diag

@@ -27,18 +27,22 @@ enum class Topic {
   RankWaits,   // a RankRecord with only its wait and connections
   Listening,   // these two answer the orders of a ReachTest
   Reached,
+  Beacon,  // its port
+  Outage,
 };
 FD_NAMES(Topic, "arrived", "snapshot", "topology", "profile", "counters", "said", "printed",
-         "exited", "killed", "cannot-run", "watch", "lacks-probe", "waits", "listening", "reached")
+         "exited", "killed", "cannot-run", "watch", "lacks-probe", "waits", "listening", "reached",
+         "beacon", "outage")
 
 // To the agents, which pass any other line on to their ranks.
 namespace ask {
 inline constexpr const char* kTopology = "topology";  // followed by the task that is to answer
 inline constexpr const char* kProfile = "profile";    // followed by the task, and its seconds
 inline constexpr const char* kCounters = "counters";
-inline constexpr const char* kStack = "stack";    // followed by the task, unless it is for all
-inline constexpr const char* kListen = "listen";  // followed by the tasks that are to
-inline constexpr const char* kCall = "call";      // followed by where they listen
+inline constexpr const char* kStack = "stack";      // followed by the task, unless it is for all
+inline constexpr const char* kListen = "listen";    // followed by the tasks that are to
+inline constexpr const char* kCall = "call";        // followed by where they listen
+inline constexpr const char* kBeacons = "beacons";  // followed by where each is to shine
 inline constexpr const char* kUnanswered = "unanswered";  // followed by the seconds to look back
 inline constexpr const char* kProbe = "probe";            // followed by the compiled program
 }  // namespace ask

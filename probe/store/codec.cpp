@@ -4,6 +4,7 @@
 
 #include "model/aliases.hpp"
 #include "model/evidence.hpp"
+#include "model/fabric_map.hpp"
 #include "model/index_entry.hpp"
 #include "store/alike_lists.hpp"
 #include "store/nesting.hpp"
@@ -100,9 +101,11 @@ Json ModelJson::write(const PairTiming& value) {
 
 void ModelJson::read(const Json& json, PairTiming& value) {
   const std::vector<std::string> words = split(json.get<std::string>(), " ");
+  constexpr std::size_t kFewestPairWords = 7;  // release 0.1.0 wrote no more
   std::size_t next = 0;
   value.for_each_field([&](std::string_view, auto& field) {
     using Field = std::decay_t<decltype(field)>;
+    if (next >= kFewestPairWords && next == words.size()) return;
     if constexpr (std::is_enum_v<Field>) {
       field = enum_named<Field>(words.at(next++)).value();
     } else {
@@ -143,6 +146,7 @@ Model decode(std::string_view text, const std::string& origin) {
 
 FD_STORED(AliasTable)
 FD_STORED(CounterSample)
+FD_STORED(FabricMap)
 FD_STORED(Inspection)
 FD_STORED(NodeSnapshot)
 FD_STORED(NodeWatch)

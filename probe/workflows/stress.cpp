@@ -6,8 +6,8 @@
 #include <deque>
 #include <utility>
 
+#include "measure/core/traffic_meter.hpp"
 #include "measure/stress/stress_run.hpp"
-#include "step/agents.hpp"
 #include "step/interruption.hpp"
 #include "support/programs.hpp"
 #include "support/ranges.hpp"
@@ -59,8 +59,7 @@ std::vector<std::string> idle_nodes(const StressRequest& request, const Layout& 
   std::set<std::string> idle(meant.begin(), meant.end());
   const int ranks = static_cast<int>(layout.size());
   for (int rank = 0; rank < ranks; ++rank) {
-    if (request.settings.exercise != Exercise::Flood ||
-        partner_in_group(rank, request.settings.group, ranks) >= 0) {
+    if (!request.settings.floods || partner_in_group(rank, request.settings.group, ranks) >= 0) {
       idle.erase(layout[rank]);
     }
   }
@@ -68,7 +67,7 @@ std::vector<std::string> idle_nodes(const StressRequest& request, const Layout& 
 }
 
 void require_a_pair(const StressSettings& settings, const Layout& layout) {
-  const std::size_t needed = (settings.exercise == Exercise::Flood ? settings.group / 2 : 1) + 1;
+  const std::size_t needed = (settings.floods ? settings.group / 2 : 1) + 1;
   if (layout.size() >= needed) return;
   throw std::runtime_error(fmt::format(
       "the first pair needs {} ranks, and there {} only {}; a --hostfile may repeat a host", needed,
@@ -124,19 +123,14 @@ void print_results(const std::string& text) {
 bool load_agents(const StressRequest& request, const Expectations& expect, Agents& agents,
                  const std::vector<Endpoint>& placement, ProgressLine& progress, ProbeRun& run) {
   constexpr double kSamplingSeconds = 2;
-  const auto before = agents.sample_counters(Deadline::in(kSamplingSeconds));
+  Controller controller(agents, placement);
+  TrafficMeter meter(agents, controller, agents.idle_counters(), Deadline::in(kSamplingSeconds));
   // After Ctrl-C the nodes cannot be asked, so their counters are read after every pass.
-  const auto sample_traffic = [&](const StressRun::Payloads& payloads) {
-    const auto after = agents.sample_counters(Deadline::in(kSamplingSeconds));
-    if (!agents.usable()) return;
-    run.traffic.clear();
-    for (const auto& [host, payload] : payloads) {
-      if (before.count(host) == 0 || after.count(host) == 0) continue;
-      run.traffic.push_back(
-          {host, payload, agents.idle_counters().at(host), before.at(host), after.at(host)});
-    }
+  const auto sample_traffic = [&] {
+    std::vector<NodeTraffic> traffic = meter.read(Deadline::in(kSamplingSeconds));
+    if (agents.usable()) run.traffic = std::move(traffic);
   };
-  StressRun stress(agents, placement, request.settings, expect,
+  StressRun stress(controller, request.settings, expect,
                    {print_results, [&](std::string activity) { progress.set(std::move(activity)); },
                     sample_traffic});
   stress.run();
@@ -190,7 +184,7 @@ Verdict stress_allocation(const StressRequest& request, const Config& config) {
   const Diagnosis& diagnosis = report.diagnosis;
   publish(folder, report);
   announce(folder, report);
-  if (request.settings.exercise == Exercise::Flood &&
+  if (request.settings.floods &&
       std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(), blames_partners)) {
     tell_user(
         "  the pairs were fixed, so either end may be at fault: `fabric-diag run` tells which\n");

@@ -138,6 +138,7 @@ class Sweeper {
     if (method_ && planned.plan.mpi.library.path == planned_.plan.mpi.library.path) {
       planned.plan.methods = {*method_};
     }
+    planned.plan.watches_links = false;
     return planned;
   }
 

@@ -7,10 +7,11 @@
 
 #include <fstream>
 
-#include "diagnose/timings.hpp"
 #include "made_up_fabric.hpp"
-#include "measure/campaign/campaign.hpp"
-#include "simulated_fabric.hpp"
+#include "measure/site_map.hpp"
+#include "routed_fabric.hpp"
+#include "store/subnet/map_file.hpp"
+#include "support/ranges.hpp"
 
 namespace {
 double passed_seconds = 0;
@@ -28,6 +29,7 @@ extern "C" int clock_gettime(clockid_t clock,
 namespace fabric_diag {
 
 void pass_time(double seconds) { passed_seconds += seconds; }
+double real_seconds() { return monotonic_seconds() - passed_seconds; }
 
 namespace {
 
@@ -111,9 +113,9 @@ struct Result {
 Result simulate(const Fabric& fabric, const Noise& noise, unsigned seed) {
   const double start = monotonic_seconds();
   SimulatedFabric ranks(fabric, noise, seed);
-  Campaign campaign(fabric.placement(), {}, [](const std::string&) {});
-  campaign.measure(ranks, Deadline::in(kMeasuringSeconds));
-  const TimingJudgement judgement = judge_timings(campaign.table(), {});
+  PlayedProbe played(ranks, fabric.placement());
+  played.probe.stalls().watch_from(start);
+  const TimingJudgement judgement = played.run(kMeasuringSeconds);
   const Lines found = accusations(judgement.findings);
   const bool is_right = found == right_answer(fabric) && !(found.empty() && judgement.undecided);
   if (!is_right) {
@@ -150,15 +152,135 @@ void simulate_many(const Noise& noise, unsigned count) {
              right, count, alarms);
 }
 
+// On a random share of the map's nodes; all of them for a `share` of 1.
+TimingTable job_on(const FabricMap& map, double share, std::mt19937& random) {
+  Lines hosts;
+  for (const MapDevice& device : map.devices) {
+    if (!device.is_switch) hosts.push_back(split(device.description, " ").front());
+  }
+  std::shuffle(hosts.begin(), hosts.end(), random);
+  hosts.resize(std::clamp<std::size_t>(std::lround(share * hosts.size()), 16, hosts.size()));
+  std::sort(hosts.begin(), hosts.end(), host_before);
+  TimingTable job;
+  for (const std::string& host : hosts)
+    job.endpoints.push_back({static_cast<int>(job.endpoints.size()), host, {}, ""});
+  wire_table(job, map);
+  if (!job.wiring.misfit.empty()) throw std::runtime_error(job.wiring.misfit);
+  return job;
+}
+
+std::string port_name(const std::string& name, int port) {
+  return fmt::format("{}:{}", name, port);
+}
+
+// Returns their names.
+std::set<std::string> plant_faults(const TimingTable& job, RoutedFabric& ranks,
+                                   std::mt19937& random) {
+  std::set<std::string> planted;
+  for (unsigned left = 1 + random() % 3; left > 0; --left) {
+    const double share = std::uniform_real_distribution(0.1, 0.5)(random);
+    if (random() % 3 == 0) {
+      const std::size_t node = random() % job.endpoints.size();
+      ranks.node_shares[node] = share;
+      planted.insert(job.endpoints[node].host);
+    } else {
+      const std::size_t index = random() % job.wiring.cables.size();
+      const Cable& cable = job.wiring.cables[index];
+      ranks.cable_shares[index] = share;
+      planted.insert(port_name(job.wiring.switches[cable.from].switch_name, cable.from_port));
+    }
+  }
+  return planted;
+}
+
+// The parts that a finding says may be at fault.
+Lines parts_in(const Finding& finding) {
+  if (finding.id == FindingId::SlowNode) return finding.nodes;
+  if (!finding.blames(Culprit::Cable) || finding.traffic->cable.links.empty())
+    return {"a " + finding.summary};
+  Lines parts = finding.traffic->cable.rival_nodes;
+  for (const NamedCable& link : finding.traffic->cable.links)
+    parts.push_back(port_name(link.from_switch, link.from_port));
+  return parts;
+}
+
+void simulate_routed(const Noise& noise, unsigned count, const std::string& file) {
+  const FabricMap map = load_map(file);
+  unsigned named = 0;
+  unsigned exact = 0;
+  unsigned innocent = 0;
+  for (unsigned seed = 0; seed < count; ++seed) {
+    std::mt19937 random(seed);
+    const TimingTable job =
+        job_on(map, std::pow(30, std::uniform_real_distribution(-1.0, 0.1)(random)), random);
+    RoutedFabric ranks(job, noise, seed);
+    const std::set<std::string> planted = plant_faults(job, ranks, random);
+    PlayedProbe played(ranks, job.endpoints);
+    played.probe.wire([&](TimingTable& table) { table.wiring = job.wiring; });
+    std::set<std::string> missing = planted;
+    Lines said;
+    bool is_exact = true;
+    bool is_wrong = false;
+    for (const Finding& finding : played.run(kMeasuringSeconds).findings) {
+      if (finding.severity == Severity::Note) continue;
+      const Lines parts = parts_in(finding);
+      said.push_back(join(parts, "|"));
+      is_exact = is_exact && parts.size() == 1;
+      is_wrong = is_wrong || std::none_of(parts.begin(), parts.end(),
+                                          [&](const auto& part) { return planted.count(part); });
+      for (const std::string& part : parts) missing.erase(part);
+    }
+    named += missing.empty() ? 1 : 0;
+    exact += missing.empty() && is_exact && !is_wrong ? 1 : 0;
+    innocent += is_wrong ? 1 : 0;
+    if (missing.empty() && !is_wrong) continue;
+    fmt::print(stderr, "seed {}: {} nodes, planted {}; said {:.200}\n", seed, job.endpoints.size(),
+               join({planted.begin(), planted.end()}, " "), join(said, ", "));
+  }
+  fmt::print(
+      "{}: all named in {} of {} (target: 95%), with no other that fits in {}; an innocent part in "
+      "{} (1%)\n",
+      Path(file).filename().string(), named, count, exact, innocent);
+}
+
+// On all of the map's nodes, with no fault.
+void weigh_map(const Noise& noise, const std::string& file) {
+  std::mt19937 random;
+  const TimingTable job = job_on(load_map(file), 1, random);
+  for (const bool has_map : {false, true}) {
+    const double start = monotonic_seconds();
+    const double real_start = real_seconds();
+    RoutedFabric ranks(job, noise, 1);
+    PlayedProbe played(ranks, job.endpoints);
+    if (has_map) played.probe.wire([&](TimingTable& table) { SiteMap(file).wire(table); });
+    const double planning = real_seconds() - real_start;
+    const TimingJudgement judgement = played.run(kMeasuringSeconds);
+    rusage usage{};
+    ::getrusage(RUSAGE_SELF, &usage);
+    fmt::print(
+        "{} nodes {} the map: {:.1f} s, {:.2f} of them to read it and plan; {} MB through srun, {} "
+        "MB of memory; {} warnings\n",
+        job.endpoints.size(), has_map ? "with" : "without", monotonic_seconds() - start, planning,
+        ranks.bytes_through_srun() / 1'000'000, usage.ru_maxrss / 1000,
+        accusations(judgement.findings).size());
+  }
+}
+
 }  // namespace
 }  // namespace fabric_diag
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw std::runtime_error("usage: simulator TIMINGS FABRICS");
+  if (argc < 3) throw std::runtime_error("usage: simulator TIMINGS FABRICS [MAP]...");
   const fabric_diag::Noise noise = fabric_diag::noise_in(argv[1]);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  fabric_diag::simulate_largest(noise);
-  fabric_diag::simulate_many(noise, std::stoul(argv[2]));
+  if (argc == 3) {
+    fabric_diag::simulate_largest(noise);
+    fabric_diag::simulate_many(noise, std::stoul(argv[2]));
+  } else {
+    fabric_diag::weigh_map(noise, argv[argc - 1]);
+  }
+  for (int map = 3; map < argc; ++map)
+    fabric_diag::simulate_routed(noise, std::stoul(argv[2]), argv[map]);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

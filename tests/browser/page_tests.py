@@ -1,6 +1,7 @@
 """page_tests.py SAMPLE_REPORTS: what a reader sees in report.html, and what a script finds in report.json."""
 
 import base64
+import itertools
 import json
 import math
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 import jsonschema
 from chromium import Chromium
 
-SAMPLES = "healthy faulty switch hung two env table awkward medium".split()
+SAMPLES = "healthy faulty switch cable cables hung two env table awkward medium".split()
 SCHEMA = json.loads((Path(__file__).parents[2] / "etc/report.schema.json").read_text())
 scratch = tempfile.TemporaryDirectory()
 FOLDER = Path(scratch.name)
@@ -100,6 +101,28 @@ class Page(unittest.TestCase):
         self.assertEqual(len(self.texts("#bandwidth .mark")), 3)
         labels = self.texts("#bandwidth .overlay text:not(.name)")
         self.assertEqual(labels, ["switch1", "switch2", "switch3", "switch4"])
+
+    def test_the_bad_cable_joins_its_two_switches_and_no_label_covers_another(self):
+        for sample, spine, port, labels in (("cable", "switch8", 8, 8), ("cables", "switch70", 40, 2)):
+            with self.subTest(sample):
+                self.open(sample)
+                self.assertEqual(self.texts(".wiring figcaption"), [f"Marked: switch2 port {port} to {spine} port 2"])
+                boxes = """[...document.querySelectorAll('.wiring %s')].map(e => e.getBoundingClientRect().toJSON())"""
+                (cable,), ends, texts = (self.browser.evaluate(boxes % part) for part in (".bad", ".end rect", "text"))
+                middles = sorted(end["x"] + end["width"] / 2 for end in ends)
+                self.assertLess(math.dist(middles, (cable["left"], cable["right"])), 6)
+                self.assertGreaterEqual(len(texts), labels)
+                for one, other in itertools.combinations(texts, 2):
+                    self.assertTrue(
+                        one["right"] <= other["left"] or other["right"] <= one["left"]
+                        or one["bottom"] <= other["top"] or other["bottom"] <= one["top"]
+                    )
+                self.assertGreater(min(text["height"] for text in texts), 10)
+
+    def test_the_map_is_ordered_by_leaf_and_a_cable_blames_no_node(self):
+        self.open("cable")
+        self.assertIn("node5 \u2192 node2", self.point_at(1, 4, 16))
+        self.assertEqual(self.texts("#bandwidth text.blamed"), [])
 
     def test_hover_gives_the_pair_and_its_values(self):
         self.open("faulty")

@@ -13,6 +13,8 @@ Report sample_named(const std::string& name) {
   if (name == "healthy") return healthy(16);
   if (name == "faulty") return faulty(16);
   if (name == "switch") return slow_switch();
+  if (name == "cable") return slow_cable(4, 4, 4);
+  if (name == "cables") return slow_cable(50, 20, 20);
   if (name == "hung") return hung();
   if (name == "two") return healthy(2);
   if (name == "env") return snapshot_only(4);

@@ -7,6 +7,8 @@
 #include <set>
 #include <tuple>
 
+#include "diagnose/timings/blame_wording.hpp"
+#include "diagnose/timings/cable_blame.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
 
@@ -22,6 +24,7 @@ FindingId finding_id_of(const Suspect& suspect) {
     return suspect.culprit == Culprit::Node ? FindingId::UnreachableNode
                                             : FindingId::UnreachablePair;
   }
+  if (suspect.culprit == Culprit::Cable) return FindingId::SlowLink;
   if (suspect.culprit == Culprit::Switch) return FindingId::SlowSwitch;
   return suspect.culprit == Culprit::Node ? FindingId::SlowNode : FindingId::SlowPair;
 }
@@ -47,28 +50,61 @@ class Accusation {
     Finding finding;
     finding.id = finding_id_of(lead_);
     finding.layer = Layer::Device;
-    const bool confirmed = std::any_of(suspects_.begin(), suspects_.end(), [&](const Suspect* one) {
-      return is_confirmed(*one, comparison_);
-    });
-    finding.severity =
-        lead_.symptom == Symptom::HighLatency || !confirmed ? Severity::Warning : Severity::Fault;
-    finding.nodes = nodes();
-    finding.avoid = finding.nodes;
-    if (lead_.culprit == Culprit::Pair && !may_be_an_end()) finding.avoid.resize(1);
-    if (lead_.culprit == Culprit::Switch) finding.switch_name = lead_.name;
-    finding.summary = summary();
-    finding.evidence = evidence(confirmed);
-    finding.advice = "ask your site to check " + what_to_check();
-    if (rests_on_one_timing()) {
-      finding.avoid.clear();
-      finding.advice =
-          "one timing may have been disturbed; confirm it with `fabric-diag run` on these nodes "
-          "and a third";
-    }
+    const TrafficFacts& facts = finding.traffic.emplace(traffic_facts());
+    const bool is_mild = lead_.symptom == Symptom::HighLatency || !facts.is_confirmed;
+    finding.severity = is_mild ? Severity::Warning : Severity::Fault;
+    finding.nodes = finding.avoid = nodes();
+    if (lead_.culprit == Culprit::Pair && !facts.may_be_an_end) finding.avoid.resize(1);
+    if (lead_.culprit == Culprit::Cable) describe_cable(comparison_, whole_cable(), finding);
+    if (lead_.culprit != Culprit::Node) finding.switch_name = lead_.name;
+    if (facts.is_one_timing) finding.avoid.clear();
+    put_into_words(finding);
     return finding;
   }
 
  private:
+  TrafficFacts traffic_facts() const {
+    const PeerGroup& group = comparison_.group_of(pairs_.front());
+    const bool is_latency = lead_.symptom == Symptom::HighLatency;
+    TrafficFacts facts;
+    facts.symptom = lead_.symptom;
+    facts.culprit = lead_.culprit;
+    if (!both_ways_ && lead_.culprit != Culprit::Cable)
+      facts.direction = lead_.sending ? Direction::Sending : Direction::Receiving;
+    facts.unit = unit();
+    facts.pairs = pairs_.size();
+    facts.nodes_compared = comparison_.node_count();
+    facts.measured = typical(is_latency ? &PairTiming::latency_us : &PairTiming::bandwidth_MBps);
+    facts.normal = static_cast<float>(is_latency ? group.latency_us : group.bandwidth_MBps);
+    facts.standard = group.standard;
+    facts.retests = table_.pairs[witnesses_of(lead_, table_).front()].retests;
+    facts.is_confirmed = std::any_of(suspects_.begin(), suspects_.end(), [&](const Suspect* one) {
+      return is_confirmed(*one, comparison_);
+    });
+    facts.is_one_timing = rests_on_one_timing();
+    facts.may_be_an_end = may_be_an_end();
+    facts.is_other_way_measured = table_.screened || 2 * table_.pairs.size() > table_.pairs_total;
+    facts.do_small_messages_pass = std::any_of(pairs_.begin(), pairs_.end(), [&](auto pair) {
+      return table_.pairs[pair].status == PairStatus::Stalled;
+    });
+    if (lead_.symptom == Symptom::Stalls) facts.heartbeats = all_heartbeats();
+    return facts;
+  }
+
+  // Both directions, and the cables that fit both.
+  Suspect whole_cable() const {
+    Suspect whole = lead_;
+    whole.pairs = pairs_;
+    for (const Suspect* other : suspects_) {
+      std::vector<std::uint32_t> common;
+      std::set_intersection(whole.cables.begin(), whole.cables.end(), other->cables.begin(),
+                            other->cables.end(), std::back_inserter(common));
+      if (!common.empty()) whole.cables = std::move(common);
+      if (other->rivals.empty()) whole.rivals.clear();
+    }
+    return whole;
+  }
+
   bool may_be_an_end() const {
     if (lead_.culprit != Culprit::Pair || comparison_.node_count() > 2) return lead_.may_be_an_end;
     return lead_.symptom == Symptom::LowBandwidth || lead_.symptom == Symptom::Stalls;
@@ -76,64 +112,42 @@ class Accusation {
 
   // A latency is that of a round trip, so its two directions are no two witnesses.
   bool rests_on_one_timing() const {
-    if (table_.screened || finding_id_of(lead_) != FindingId::SlowPair) return false;
-    return lead_.symptom == Symptom::HighLatency || suspects_.size() == 1;
+    if (table_.screened) return false;
+    if (lead_.culprit == Culprit::Cable) return pairs_.size() == 1;
+    return finding_id_of(lead_) == FindingId::SlowPair &&
+           (lead_.symptom == Symptom::HighLatency || suspects_.size() == 1);
   }
 
   const std::string& sender(const Suspect& suspect) const {
     return table_.endpoints[table_.pairs[suspect.pairs.front()].src].host;
   }
-  const std::string& receiver(const Suspect& suspect) const {
-    return table_.endpoints[table_.pairs[suspect.pairs.front()].dst].host;
-  }
 
   std::vector<std::string> nodes() const {
-    std::vector<std::string> hosts;
-    if (lead_.culprit == Culprit::Pair) {
-      hosts = {sender(lead_), receiver(lead_)};
-      if (!both_ways_ && hosts[0] != hosts[1]) return hosts;
-    }
-    for (const std::uint32_t end : lead_.endpoints) hosts.push_back(table_.endpoints[end].host);
-    std::sort(hosts.begin(), hosts.end(), host_before);
-    hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+    if (lead_.culprit != Culprit::Pair) return hosts_at(table_, lead_.endpoints);
+    const PairTiming& pair = table_.pairs[lead_.pairs.front()];
+    std::vector<std::string> hosts = hosts_at(table_, {pair.src, pair.dst});
+    if (!both_ways_ && hosts.front() != sender(lead_)) std::swap(hosts.front(), hosts.back());
     return hosts;
   }
 
-  std::string traffic() const {
+  UnitShape unit() const {
     if (lead_.culprit == Culprit::Pair) {
-      const std::vector<std::string> ends = nodes();
-      if (ends.size() == 1) return "between ranks on " + ends[0];
-      return fmt::format(both_ways_ ? "between {} and {}" : "from {} to {}", ends[0], ends[1]);
+      const TopologyUnit& own = table_.endpoints[table_.pairs[pairs_.front()].src].unit;
+      return own.position.empty() ? UnitShape::None : own.shape;
     }
-    const char* way = lead_.sending ? "from" : "to";
-    return fmt::format("{} {}", both_ways_ ? "to and from" : way, culprit());
-  }
-
-  // A block, ring or torus, which need not be a switch or have an uplink.
-  bool blames_unit() const {
-    return lead_.culprit == Culprit::Switch &&
-           table_.endpoints[lead_.endpoints.front()].switches.empty();
-  }
-
-  std::string culprit() const {
-    if (blames_unit()) return unit_text(table_.endpoints[lead_.endpoints.front()]);
-    return (lead_.culprit == Culprit::Switch ? "switch " : "") + lead_.name;
+    if (lead_.culprit == Culprit::Node || lead_.name.empty()) return UnitShape::None;
+    const Endpoint& end = table_.endpoints[lead_.endpoints.front()];
+    return end.switches.empty() ? end.unit.shape : UnitShape::None;
   }
 
   // The retested pairs speak for the rest, which the probe's own traffic may have slowed.
-  double typical(const std::vector<std::uint32_t>& pairs, float PairTiming::*value) const {
+  float typical(float PairTiming::*value) const {
     std::vector<float> all;
     std::vector<float> retested;
-    for (const std::uint32_t pair : pairs) {
+    for (const std::uint32_t pair : pairs_) {
       (table_.pairs[pair].retests > 0 ? retested : all).push_back(table_.pairs[pair].*value);
     }
-    return quantile(retested.empty() ? all : retested, 0.5);
-  }
-
-  bool only_large_messages_fail() const {
-    return std::any_of(pairs_.begin(), pairs_.end(), [&](std::uint32_t pair) {
-      return table_.pairs[pair].status == PairStatus::Stalled;
-    });
+    return static_cast<float>(quantile(retested.empty() ? all : retested, 0.5));
   }
 
   Heartbeat all_heartbeats() const {
@@ -150,91 +164,6 @@ class Accusation {
     return all;
   }
 
-  std::string stall_summary() const {
-    const Heartbeat all = all_heartbeats();
-    return fmt::format("traffic {} stalled {} in {:.1f} s, for up to {:.2f} s", traffic(),
-                       counted(all.stalls, "time"), all.seconds, all.longest_seconds);
-  }
-
-  std::string stall_evidence() const {
-    const Heartbeat all = all_heartbeats();
-    std::string text = fmt::format("light traffic stood still {:.0f}% of the time",
-                                   100 * all.stalled_seconds / all.seconds);
-    if (all.resends > 0)
-      text += fmt::format(", and TCP sent {} again", counted(all.resends, "packet"));
-    if (comparison_.node_count() == 2) return text;
-    return text + (lead_.culprit == Culprit::Pair ? "; each is steady with another node"
-                                                  : "; other pairs were steady");
-  }
-
-  std::string summary() const {
-    constexpr auto kStandards =
-        name_list("comparable pairs at", "the other way at", "pairs of other kinds of node at",
-                  "this site expects at least", "other pairs suggest at least");
-    const PeerGroup& group = comparison_.group_of(pairs_.front());
-    switch (lead_.symptom) {
-      case Symptom::LowBandwidth:
-        return fmt::format("traffic {} runs at {} MB/s; {} {} MB/s", traffic(),
-                           readable_number(typical(pairs_, &PairTiming::bandwidth_MBps)),
-                           kStandards.at(static_cast<std::size_t>(group.standard)),
-                           readable_number(group.bandwidth_MBps));
-      case Symptom::HighLatency:
-        return fmt::format("messages {} take {} us; comparable pairs take {} us", traffic(),
-                           readable_number(typical(pairs_, &PairTiming::latency_us)),
-                           readable_number(group.latency_us));
-      case Symptom::NoContact:
-        return fmt::format(only_large_messages_fail() ? "large messages {} stall; small ones pass"
-                                                      : "messages {} do not arrive",
-                           traffic());
-      case Symptom::Stalls:
-        return stall_summary();
-      case Symptom::Corruption:
-        return fmt::format("data sent {} arrived changed", traffic());
-    }
-    return "";
-  }
-
-  std::vector<std::string> evidence(bool confirmed) const {
-    std::vector<std::string> seen;
-    if (lead_.culprit != Culprit::Pair) seen.push_back("seen on " + counted(pairs_.size(), "pair"));
-    const int retests = table_.pairs[witnesses_of(lead_, table_).front()].retests;
-    if (lead_.symptom == Symptom::Stalls) {
-      seen.push_back(stall_evidence());
-    } else if (!confirmed) {
-      seen.emplace_back("there was no time left to retest it");
-    } else if (retests > 0 && lead_.symptom != Symptom::Corruption) {
-      seen.push_back("confirmed by " + counted(retests, "retest"));
-    } else {
-      seen.emplace_back("measured once");
-    }
-    const bool has_both_ways = table_.screened || 2 * table_.pairs.size() > table_.pairs_total;
-    if (!both_ways_ && has_both_ways && lead_.symptom == Symptom::LowBandwidth) {
-      seen.emplace_back("this direction only");
-    }
-    std::vector<std::string> lines{join(seen, "; ")};
-    if (lead_.culprit == Culprit::Switch) lines.push_back("its nodes: " + fold_hosts(nodes()));
-    return lines;
-  }
-
-  std::string what_to_check() const {
-    if (lead_.symptom == Symptom::Corruption) return "memory and adapters; distrust results so far";
-    if (lead_.symptom == Symptom::NoContact) {
-      if (only_large_messages_fail()) return "the MTU of the interfaces and switches on the way";
-      return lead_.culprit == Culprit::Node ? "its link, address and firewall"
-                                            : "the route and firewall between them";
-    }
-    if (blames_unit()) return "whatever joins these nodes to the rest";
-    if (lead_.culprit == Culprit::Switch) return "the switch and its uplinks";
-    if (may_be_an_end()) return "both nodes; only a third can show which is at fault";
-    if (lead_.culprit == Culprit::Node) {
-      return lead_.symptom == Symptom::Stalls ? "its cable, adapter and switch port"
-                                              : "its cable, adapter and load";
-    }
-    return table_.endpoints[table_.pairs[pairs_.front()].src].unit.position.empty()
-               ? "the switch ports on the route between them"
-               : "the links on the route between them";
-  }
-
   const Comparison& comparison_;
   const TimingTable& table_;
   std::vector<const Suspect*> suspects_;
@@ -245,7 +174,20 @@ class Accusation {
 
 using Accused = std::tuple<FindingId, std::string, std::string>;
 
-Accused accused_in(const Suspect& suspect, const TimingTable& table) {
+// `first_with` has, for each cable, the first of those that an earlier suspect fits along with it.
+Accused accused_in(const Suspect& suspect, const TimingTable& table,
+                   std::map<std::uint32_t, std::uint32_t>& first_with) {
+  if (suspect.culprit == Culprit::Cable && suspect.cables.empty())
+    return {FindingId::SlowLink, suspect.name, table.endpoints[suspect.endpoints.front()].host};
+  if (suspect.culprit == Culprit::Cable) {
+    std::uint32_t first = suspect.cables.front();
+    for (const std::uint32_t cable : suspect.cables) {
+      if (const auto known = first_with.find(cable); known != first_with.end())
+        first = known->second;
+    }
+    for (const std::uint32_t cable : suspect.cables) first_with.try_emplace(cable, first);
+    return {FindingId::SlowLink, "", "#" + std::to_string(first)};
+  }
   if (suspect.culprit != Culprit::Pair) return {finding_id_of(suspect), suspect.name, ""};
   const PairTiming& pair = table.pairs[suspect.pairs.front()];
   const auto [low, high] =
@@ -257,6 +199,7 @@ Accused accused_in(const Suspect& suspect, const TimingTable& table) {
 void fold_into(Finding& rest, std::size_t count, const Finding& one) {
   rest.id = one.id;
   rest.layer = one.layer;
+  rest.traffic.emplace().culprit = one.traffic->culprit;
   rest.severity = std::max(rest.severity, one.severity);
   rest.summary = fmt::format("{} more like these", count);
   if (rest.evidence.empty()) rest.evidence.push_back("for example: " + one.summary);
@@ -275,10 +218,11 @@ void sort_hosts_once(std::vector<std::string>& hosts) {
 
 Findings blame(const Comparison& comparison, const std::vector<Suspect>& suspects) {
   std::map<Accused, std::size_t> places;
+  std::map<std::uint32_t, std::uint32_t> first_with;
   std::vector<std::vector<const Suspect*>> cases;
   for (const Suspect& suspect : suspects) {
     const auto [place, is_new] =
-        places.try_emplace(accused_in(suspect, comparison.table()), cases.size());
+        places.try_emplace(accused_in(suspect, comparison.table(), first_with), cases.size());
     if (is_new) cases.emplace_back();
     cases[place->second].push_back(&suspect);
   }

@@ -1,4 +1,4 @@
-// Words the findings about suspects.
+// Makes findings of suspects.
 #pragma once
 
 #include "diagnose/timings/suspects.hpp"
@@ -6,7 +6,8 @@
 
 namespace fabric_diag {
 
-// One finding for each switch, node or pair of nodes, whichever directions and ranks are bad.
+// One finding for each switch, cable, node or pair of nodes, whichever directions and ranks are
+// bad.
 Findings blame(const Comparison& comparison, const std::vector<Suspect>& suspects);
 
 }  // namespace fabric_diag

@@ -10,6 +10,7 @@
 
 #include "diagnose/timings/limits.hpp"
 #include "diagnose/timings/side_by_side.hpp"
+#include "support/ranges.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -59,6 +60,16 @@ std::size_t shared_switches(const Endpoint& a, const Endpoint& b) {
   return std::mismatch(a.switches.begin(), a.switches.end(), b.switches.begin(), b.switches.end())
              .first -
          a.switches.begin();
+}
+
+std::vector<std::string> hosts_at(const TimingTable& table,
+                                  const std::vector<std::uint32_t>& ends) {
+  std::vector<std::string> hosts;
+  hosts.reserve(ends.size());
+  for (const std::uint32_t end : ends) hosts.push_back(table.endpoints[end].host);
+  std::sort(hosts.begin(), hosts.end(), host_before);
+  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  return hosts;
 }
 
 double quantile(std::vector<float>& values, double fraction) {

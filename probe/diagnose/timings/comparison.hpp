@@ -11,8 +11,6 @@
 
 namespace fabric_diag {
 
-enum class Symptom { LowBandwidth, HighLatency, NoContact, Corruption, Stalls };
-
 enum class Grade : std::uint8_t {
   Unknown,  // not measured, or nothing to compare with
   Normal,
@@ -24,9 +22,6 @@ enum class Grade : std::uint8_t {
 inline constexpr double kPoorBandwidthShare = 0.83;
 // Each unknown switch on the way adds latency, so only a doubling is suspect.
 inline constexpr double kPoorLatencyFactor = 2;
-
-// Where a group's normal bandwidth comes from.
-enum class Standard : std::uint8_t { Peers, OtherWay, OtherKinds, Site, OtherWays };
 
 // Why a group may be slow as a whole, although nothing can be blamed for it.
 enum class Doubt : std::uint8_t { None, RareKind, FastMinority };
@@ -108,8 +103,10 @@ inline Grade Comparison::grade(std::uint32_t index, Symptom symptom) const {
       return pair.status == PairStatus::Corrupt ? Grade::Outlier : Grade::Normal;
     case Symptom::LowBandwidth:
       if (pair.bandwidth_MBps <= 0 || group.poor_below_MBps <= 0) return Grade::Unknown;
-      if (pair.bandwidth_MBps < group.outlier_below_MBps) return Grade::Outlier;
-      return pair.bandwidth_MBps < group.poor_below_MBps ? Grade::Poor : Grade::Normal;
+      if (pair.bandwidth_MBps >= group.poor_below_MBps) return Grade::Normal;
+      if (pair.bandwidth_MBps * (1.0 + pair.sharers) >= group.poor_below_MBps)
+        return Grade::Unknown;
+      return pair.bandwidth_MBps < group.outlier_below_MBps ? Grade::Outlier : Grade::Poor;
     case Symptom::HighLatency:
       if (silent || pair.latency_us <= 0 || group.poor_above_us <= 0) return Grade::Unknown;
       if (pair.latency_us > group.outlier_above_us) return Grade::Outlier;
@@ -120,6 +117,9 @@ inline Grade Comparison::grade(std::uint32_t index, Symptom symptom) const {
 
 // How many switches, from the top, two endpoints have in common.
 std::size_t shared_switches(const Endpoint& a, const Endpoint& b);
+
+// Sorted, and each once.
+std::vector<std::string> hosts_at(const TimingTable& table, const std::vector<std::uint32_t>& ends);
 
 // Reorders `values`; 0 when there are none.
 double quantile(std::vector<float>& values, double fraction);

@@ -48,6 +48,7 @@ bool is_confirmed(const Suspect& suspect, const Comparison& comparison) {
   if (suspect.symptom == Symptom::Stalls) return stalls_are_confirmed(suspect, comparison);
   const TimingTable& table = comparison.table();
   const std::vector<std::uint32_t> witnesses = witnesses_of(suspect, table);
+  if (suspect.alibi) return false;
   return !table.screened ||
          std::all_of(witnesses.begin(), witnesses.end(), [&](std::uint32_t pair) {
            return table.pairs[pair].retests >= retests_to_confirm(suspect.symptom);

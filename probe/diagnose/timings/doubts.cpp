@@ -151,8 +151,9 @@ bool note_unconfirmed(const Comparison& comparison, const std::vector<Suspect>& 
       continue;
     findings.push_back(timing_note(
         FindingId::Congestion,
-        fmt::format("{} looks slow, and could be neither confirmed nor cleared",
-                    suspect.culprit == Culprit::Pair ? pair_name(table, pair) : suspect.name),
+        fmt::format(
+            "{} looks slow, and could be neither confirmed nor cleared",
+            is_node || suspect.culprit == Culprit::Switch ? suspect.name : pair_name(table, pair)),
         {fmt::format("{}: {} MB/s; comparable pairs: {} MB/s", pair_name(table, pair),
                      readable_number(pair.bandwidth_MBps), readable_number(usual_MBps)),
          "the CPUs were too busy, or the time too short, to retest it"},
@@ -238,6 +239,13 @@ bool note_unread_columns(const TimingTable& table, Findings& findings) {
   return true;
 }
 
+void note_unused_map(const TimingTable& table, Findings& findings) {
+  if (table.wiring.misfit.empty()) return;
+  findings.push_back(
+      timing_note(FindingId::MapUnused, "no cable can be named, as the site's map was not used",
+                  {table.wiring.misfit}, "ask your site to run `fabric-diag map` again"));
+}
+
 // A fault of a star's centre slows all pairs alike.
 void note_common_end(const Comparison& comparison, Findings& findings) {
   const TimingTable& table = comparison.table();
@@ -271,6 +279,7 @@ void note_doubts(const Comparison& comparison, const std::vector<Suspect>& uncon
   note_common_end(comparison, findings);
   note_slow_crossing(comparison, findings);
   note_slow_unit(comparison, findings);
+  note_unused_map(comparison.table(), findings);
   note_partial_coverage(comparison.table(), judgement.coverage, findings);
 }
 

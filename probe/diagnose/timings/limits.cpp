@@ -101,7 +101,7 @@ void set_bandwidth_limits(const TimingTable& table, PeerGroup& group) {
   float best = 0;
   for (const std::uint32_t index : group.pairs) {
     const PairTiming& pair = table.pairs[index];
-    if (pair.bandwidth_MBps > 0) all.push_back(pair.bandwidth_MBps);
+    if (pair.bandwidth_MBps > 0 && pair.sharers == 0) all.push_back(pair.bandwidth_MBps);
     if (pair.worst_retest_MBps > 0) alone.push_back(pair.worst_retest_MBps);
     best = std::max(best, pair.bandwidth_MBps);
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "diagnose/timings/cable_routes.hpp"
 #include "diagnose/timings/suspects.hpp"
 
 namespace fabric_diag {
@@ -12,14 +13,17 @@ namespace {
 class RetestBatch {
  public:
   RetestBatch(const TimingTable& table, std::size_t width, const PairFilter& can_retest)
-      : table_(table), width_(width), can_retest_(can_retest) {}
+      : table_(table), width_(width), can_retest_(can_retest), routes_(table.wiring) {}
 
   void offer(std::uint32_t pair) {
     if (is_full() || !can_retest_(pair)) return;
     const Endpoint& src = table_.endpoints[table_.pairs[pair].src];
     const Endpoint& dst = table_.endpoints[table_.pairs[pair].dst];
     std::vector<std::string> needs{"node " + src.host, "node " + dst.host};
+    routes_.along(table_.pairs[pair].src, table_.pairs[pair].dst,
+                  [&](std::uint32_t lane) { needs.push_back("lane " + std::to_string(lane)); });
     for (const Endpoint* end : {&src, &dst}) {
+      if (!routes_.empty()) break;
       for (std::size_t level = shared_switches(src, dst); level < end->switches.size(); ++level) {
         needs.push_back("uplink " + end->switches[level]);
       }
@@ -42,6 +46,7 @@ class RetestBatch {
   const TimingTable& table_;
   std::size_t width_;
   const PairFilter& can_retest_;
+  CableRoutes routes_;
   std::set<std::string> busy_;
 };
 
@@ -103,11 +108,14 @@ void offer_witnesses(const Comparison& comparison, Symptom symptom, const PairFi
   };
   for (Suspect& suspect : in_retest_order(find_suspects(comparison, symptom), table, scope)) {
     if (batch.is_full()) return;
+    if (suspect.alibi && can_retest(*suspect.alibi)) {
+      batch.offer(*suspect.alibi);
+      continue;
+    }
     std::vector<std::uint32_t>& pairs = suspect.pairs;
     pairs.erase(std::remove_if(pairs.begin(), pairs.end(), cannot_finish), pairs.end());
     // A pair has no second witness, so one passing disturbance must not decide it.
-    const int quiet_retests =
-        suspect.culprit == Culprit::Pair && symptom == Symptom::LowBandwidth ? 2 : 1;
+    const int quiet_retests = pairs.size() == 1 && symptom == Symptom::LowBandwidth ? 2 : 1;
     for (const std::uint32_t pair : witnesses_of(suspect, table)) {
       const int missing = retests_missing(pair);
       // A pair that does not connect does so however busy the fabric is.
@@ -116,6 +124,7 @@ void offer_witnesses(const Comparison& comparison, Symptom symptom, const PairFi
       batch.offer(pair);
       if (needs_quiet && !batch.pairs.empty()) return batch.close();
     }
+    for (const std::uint32_t pair : suspect.leads) batch.offer(pair);
   }
 }
 

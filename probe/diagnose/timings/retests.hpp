@@ -22,8 +22,8 @@ enum class RetestScope {
   Borderline,  // spare places go to the lowest of the normal pairs that have had no retest
 };
 
-// Up to `width` pairs that share no node and no known uplink. The deciding retests come alone,
-// since unknown links may be shared.
+// Up to `width` pairs that share no node and no known cable or uplink. The deciding retests come
+// alone, since unknown links may be shared.
 Retests next_retests(const Comparison& comparison, std::size_t width, const PairFilter& can_retest,
                      RetestScope scope = RetestScope::Suspects);
 

@@ -1,6 +1,7 @@
-// Finds the smallest set of switches, nodes and pairs that explains the bad pairs.
+// Finds the smallest set of switches, cables, nodes and pairs that explains the bad pairs.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,16 +9,21 @@
 
 namespace fabric_diag {
 
-enum class Culprit { Switch, Node, Pair };
-
 struct Suspect {
   Symptom symptom = Symptom::LowBandwidth;
   Culprit culprit = Culprit::Pair;
   bool sending = true;  // for a node or switch: what leaves it is bad, rather than what enters
-  std::string name;     // the host or the switch
+  std::string name;     // the host or the switch; of a cable without a map, its switch if known
   std::vector<std::uint32_t> endpoints;  // the node's, or those under the switch
   std::vector<std::uint32_t> pairs;      // the bad pairs that it explains
   bool may_be_an_end = false;            // of a pair: neither node was seen to do well with another
+  std::vector<std::uint32_t> cables = {};  // with a map, those that fit
+  // Of a cable: the nodes whose switch or, with a map, whose own link fits as well.
+  std::vector<std::uint32_t> rivals = {};
+  // A pair that crosses it and seems to do well. If a retest bears that out, it is innocent.
+  std::optional<std::uint32_t> alibi = {};
+  // Pairs whose retests would show more exactly where the fault lies.
+  std::vector<std::uint32_t> leads = {};
 };
 
 // The widest first, then the worst.

@@ -13,21 +13,6 @@ double speed_of(const PairTiming& pair) {
   return pair.latency_us > 0 ? 1 / pair.latency_us : pair.bandwidth_MBps;
 }
 
-float least_measured(float one, float other) {
-  return one > 0 && other > 0 ? std::min(one, other) : std::max(one, other);
-}
-
-// It still looks bad, and would not if its ranks had had their CPUs.
-bool is_excused(const Comparison& comparison, std::uint32_t pair, double preempted) {
-  const bool by_latency = comparison.table().pairs[pair].latency_us > 0;
-  const Symptom symptom = by_latency ? Symptom::HighLatency : Symptom::LowBandwidth;
-  if (comparison.grade(pair, symptom) < Grade::Poor) return false;
-  // Messages in flight keep a link busy through short absences, which a round trip cannot.
-  const double lost = by_latency ? preempted : std::min(preempted / 2, 0.1);
-  const double limit = by_latency ? 1 / kPoorLatencyFactor : kPoorBandwidthShare;
-  return preempted > 0.1 && comparison.share_of_normal(pair, symptom) >= limit * (1 - lost);
-}
-
 }  // namespace
 
 Routes::Routes(const std::vector<Endpoint>& placement, const std::vector<Match>& standing)
@@ -91,12 +76,12 @@ const std::vector<Match>& Routes::matches_of(std::uint32_t pair) const {
   return by_sites_.at(histories_[pair].sites).matches;
 }
 
-std::map<std::uint32_t, PairTiming> Routes::summed(const std::vector<Outcome>& outcomes) {
-  std::map<Sites, std::vector<const Outcome*>> by_route;
-  for (const Outcome& outcome : outcomes) {
-    const Sites sites = sites_of(outcome.match);
-    if (outcome.status == PairStatus::Ok && sites.first != sites.second) {
-      by_route[sites].push_back(&outcome);
+std::map<std::uint32_t, PairTiming> Routes::summed(const Samples& samples) {
+  std::map<Sites, std::vector<const Sample*>> by_route;
+  for (const Sample& sample : samples) {
+    const Sites sites = sites_of(sample.match);
+    if (sample.is_complete() && sites.first != sites.second) {
+      by_route[sites].push_back(&sample);
     }
   }
   std::map<std::uint32_t, PairTiming> sums;
@@ -110,12 +95,12 @@ std::map<std::uint32_t, PairTiming> Routes::summed(const std::vector<Outcome>& o
       // Adding rates would flatter the route: a rank that ends late has the link to itself.
       double megabytes = 0;
       double seconds = 0;
-      for (const Outcome* part : parts) {
-        const std::size_t way = pair_of(part->match) == index ? 0 : 1;
-        sum.latency_us = least_measured(sum.latency_us, part->latency_us);
-        if (part->MBps.at(way) <= 0) continue;
-        megabytes += part->megabytes.at(way);
-        seconds = std::max(seconds, part->megabytes.at(way) / part->MBps.at(way));
+      for (const Sample* part : parts) {
+        const Reading& got = pair_of(part->match) == index ? part->receiver : part->sender;
+        sum.latency_us = least_measured(sum.latency_us, part->sender.latency_us);
+        if (got.bandwidth_MBps <= 0) continue;
+        megabytes += 1e-6 * got.received_bytes();
+        seconds = std::max(seconds, 1e-6 * got.received_bytes() / got.bandwidth_MBps);
       }
       if (seconds > 0) sum.bandwidth_MBps = static_cast<float>(megabytes / seconds);
     }
@@ -123,8 +108,8 @@ std::map<std::uint32_t, PairTiming> Routes::summed(const std::vector<Outcome>& o
   return sums;
 }
 
-void Routes::record_load(const std::vector<Outcome>& outcomes, int message_bytes) {
-  if (message_bytes < judged_bytes_ || outcomes.empty()) return;
+void Routes::record_load(const Samples& samples, int message_bytes) {
+  if (message_bytes < judged_bytes_ || samples.empty()) return;
   if (message_bytes > judged_bytes_) {
     for (std::uint32_t index = 0; index < table_.pairs.size(); ++index) {
       table_.pairs[index].bandwidth_MBps = 0;
@@ -132,9 +117,8 @@ void Routes::record_load(const std::vector<Outcome>& outcomes, int message_bytes
     }
     judged_bytes_ = message_bytes;
   }
-  for (const auto& [index, now] : summed(outcomes)) {
+  for (const auto& [index, now] : summed(samples)) {
     History& history = histories_[index];
-    history.wasted_retests = 0;
     // A link that fades after an hour must not be saved by how well it began.
     const bool is_news =
         history.usual_speed == 0 || speed_of(now) < kPoorBandwidthShare * history.usual_speed;
@@ -145,44 +129,39 @@ void Routes::record_load(const std::vector<Outcome>& outcomes, int message_bytes
   }
 }
 
-void Routes::record_retest(const std::vector<Outcome>& outcomes, const Expectations& expect) {
-  const Comparison comparison(table_, expect);
-  std::map<Sites, double> preempted;
-  for (const Outcome& outcome : outcomes) {
-    double& most = preempted[sites_of(outcome.match)];
-    most = std::max(most, outcome.preempted);
+std::vector<RetestResult> Routes::record_retest(const Samples& samples) {
+  std::map<Sites, RetestResult> busiest;
+  for (const Sample& sample : samples) {
+    RetestResult& most = busiest[sites_of(sample.match)];
+    most.pings_preempted = std::max(most.pings_preempted, sample.pings_preempted());
+    most.stream_preempted = std::max(most.stream_preempted, sample.stream_preempted());
   }
-  for (const auto& [index, now] : summed(outcomes)) {
+  std::vector<RetestResult> results;
+  for (const auto& [index, now] : summed(samples)) {
     if (histories_[index].is_confirmed) continue;
     PairTiming& pair = table_.pairs[index];
     pair.bandwidth_MBps = std::max(pair.bandwidth_MBps, now.bandwidth_MBps);
     pair.latency_us = least_measured(pair.latency_us, now.latency_us);
-    if (is_excused(comparison, index, preempted[histories_[index].sites])) {
-      ++histories_[index].wasted_retests;
-      continue;
-    }
-    pair.worst_retest_MBps = least_measured(pair.worst_retest_MBps, now.bandwidth_MBps);
-    if (pair.retests < UINT8_MAX) ++pair.retests;
+    RetestResult& result = results.emplace_back(busiest[histories_[index].sites]);
+    result.pair = index;
+    result.bandwidth_MBps = now.bandwidth_MBps;
   }
+  return results;
 }
 
-bool Routes::is_worth_retesting(std::uint32_t pair) const {
-  constexpr int kMostExcusedRetests = 5;
-  return !histories_[pair].is_confirmed && histories_[pair].wasted_retests < kMostExcusedRetests;
-}
-
-void Routes::record_faults(const std::vector<Outcome>& outcomes) {
-  for (const Outcome& outcome : outcomes) {
+void Routes::record_faults(const Samples& samples) {
+  for (const Sample& sample : samples) {
     for (const std::uint32_t way : {0U, 1U}) {
-      const PairStatus status = outcome.corrupt.at(way) ? PairStatus::Corrupt : outcome.status;
-      if (site_[outcome.match.sender] == site_[outcome.match.receiver]) {
-        SameNodeTiming& local = same_node_[placement_[outcome.match.sender].host];
-        local.host = placement_[outcome.match.sender].host;
-        local.latency_us = least_measured(local.latency_us, outcome.latency_us);
-        local.bandwidth_MBps = std::max(local.bandwidth_MBps, outcome.MBps.at(way));
+      const Reading& got = way == 0 ? sample.receiver : sample.sender;
+      const PairStatus status = got.corrupt ? PairStatus::Corrupt : sample.status();
+      if (site_[sample.match.sender] == site_[sample.match.receiver]) {
+        SameNodeTiming& local = same_node_[placement_[sample.match.sender].host];
+        local.host = placement_[sample.match.sender].host;
+        local.latency_us = least_measured(local.latency_us, sample.sender.latency_us);
+        local.bandwidth_MBps = std::max<float>(local.bandwidth_MBps, got.bandwidth_MBps);
         if (status != PairStatus::Ok) local.status = status;
       } else if (status != PairStatus::Ok) {
-        const std::uint32_t index = pair_of(outcome.match) ^ way;
+        const std::uint32_t index = pair_of(sample.match) ^ way;
         PairTiming& pair = table_.pairs[index];
         if (pair.status == PairStatus::Corrupt || status == PairStatus::Corrupt) {
           pair.status = PairStatus::Corrupt;
@@ -198,7 +177,7 @@ void Routes::keep_confirmed(const Expectations& expect) {
   const Comparison comparison(table_, expect);
   for (const Symptom symptom : {Symptom::LowBandwidth, Symptom::HighLatency}) {
     for (const Suspect& suspect : find_suspects(comparison, symptom)) {
-      if (!is_confirmed(suspect, comparison)) continue;
+      if (!fabric_diag::is_confirmed(suspect, comparison)) continue;
       for (const std::uint32_t pair : suspect.pairs) histories_[pair].is_confirmed = true;
     }
   }

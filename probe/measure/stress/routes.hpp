@@ -7,9 +7,8 @@
 
 #include <map>
 
-#include "measure/stress/outcome.hpp"
-#include "model/config.hpp"
-#include "model/probe_run.hpp"
+#include "measure/core/controller.hpp"
+#include "measure/core/retester.hpp"
 
 namespace fabric_diag {
 
@@ -19,16 +18,16 @@ class Routes {
   Routes(const std::vector<Endpoint>& placement, const std::vector<Match>& standing);
 
   // Only the largest message size so far is judged for speed.
-  void record_load(const std::vector<Outcome>& outcomes, int message_bytes);
-  // One that a busy CPU can explain does not count towards blame.
-  void record_retest(const std::vector<Outcome>& outcomes, const Expectations& expect);
-  bool is_worth_retesting(std::uint32_t pair) const;
+  void record_load(const Samples& samples, int message_bytes);
+  std::vector<RetestResult> record_retest(const Samples& samples);
+  bool is_confirmed(std::uint32_t pair) const { return histories_[pair].is_confirmed; }
   // Corruption, and failures that a second try has confirmed. Both are final.
-  void record_faults(const std::vector<Outcome>& outcomes);
+  void record_faults(const Samples& samples);
   // These pairs' blame stands, whatever the load shows later.
   void keep_confirmed(const Expectations& expect);
 
   const TimingTable& table() const { return table_; }
+  TimingTable& table() { return table_; }
   int judged_bytes() const { return judged_bytes_; }
   // The ranks that load one of the table's pairs.
   const std::vector<Match>& matches_of(std::uint32_t pair) const;
@@ -45,7 +44,6 @@ class Routes {
     Sites sites;
     double usual_speed = 0;  // near the best under load
     bool is_confirmed = false;
-    int wasted_retests = 0;  // since the last load
   };
 
   Sites sites_of(const Match& match) const;
@@ -53,7 +51,7 @@ class Routes {
   // The pair that the match's sender sends on, which is added if need be.
   std::uint32_t pair_of(const Match& match);
   // By pair of the table, for the routes that all their ranks reported on.
-  std::map<std::uint32_t, PairTiming> summed(const std::vector<Outcome>& outcomes);
+  std::map<std::uint32_t, PairTiming> summed(const Samples& samples);
 
   const std::vector<Endpoint>& placement_;
   std::vector<int> site_;  // by rank: its node or, if no pair joins two nodes, itself

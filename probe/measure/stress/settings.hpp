@@ -9,7 +9,7 @@ namespace fabric_diag {
 inline constexpr int kSmallestFloodBytes = 16384;
 
 struct StressSettings {
-  Exercise exercise = Exercise::Flood;
+  bool floods = true;  // else it bounces
   int group = 2;
   std::vector<int> sizes;   // in bytes, rising
   double step_seconds = 1;  // for each size, or each round of pairs

@@ -4,9 +4,8 @@
 
 #include <limits>
 
-#include "diagnose/timings/retests.hpp"
 #include "diagnose/timings/suspects.hpp"
-#include "measure/campaign/ledger.hpp"
+#include "support/ranges.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -16,50 +15,24 @@ constexpr double kLeastStressPatienceSeconds = 2;
 constexpr double kMostStressPatienceSeconds = 300;
 constexpr double kWarmUpSeconds = 0.1;
 constexpr double kLongestStressRetestSeconds = 0.25;
-constexpr std::size_t kStressRetestWidth = 8;
 // Every failure holds all pairs up, so a rank that reaches nobody is soon left out.
 constexpr int kFailuresToLeaveOut = 3;
 
-std::vector<Match> matches_in(const Order& order) {
-  std::vector<Match> matches;
-  for (int rank = 0; rank < order.slots; ++rank) {
-    if (const Match match = match_of(order, rank); match.sender == rank) matches.push_back(match);
-  }
-  return matches;
-}
-
-std::vector<Match> standing_matches(const StressSettings& settings, std::size_t ranks) {
-  if (settings.exercise != Exercise::Flood) return {};
-  Order order;
-  order.group = settings.group;
-  order.slots = static_cast<int>(ranks);
-  return matches_in(order);
-}
-
-bool has_worked(const Outcome& outcome) { return outcome.status == PairStatus::Ok; }
-
-Outcome outcome_of(const Match& match, const Reply& sender, const Reply& receiver) {
-  Outcome outcome{match, status_of(sender, receiver)};
-  outcome.corrupt = {receiver.corrupt, sender.corrupt};
-  if (!has_worked(outcome)) return outcome;
-  outcome.preempted = sender.stream_preempted + receiver.stream_preempted;
-  outcome.latency_us = static_cast<float>(sender.latency_us);
-  outcome.MBps = {static_cast<float>(receiver.bandwidth_MBps),
-                  static_cast<float>(sender.bandwidth_MBps)};
-  outcome.megabytes = {1e-6 * receiver.bytes_received, 1e-6 * sender.bytes_received};
-  return outcome;
+Schedule round_of(const StressSettings& settings, std::size_t ranks, int round) {
+  return {{}, {round}, static_cast<int>(ranks), 0, settings.floods ? settings.group : 0};
 }
 
 }  // namespace
 
-StressRun::StressRun(Ranks& ranks, std::vector<Endpoint> placement, StressSettings settings,
-                     Expectations expect, Listeners listeners)
-    : ranks_(ranks),
-      placement_(std::move(placement)),
+StressRun::StressRun(Controller& controller, StressSettings settings, Expectations expect,
+                     Listeners listeners)
+    : controller_(controller),
+      placement_(controller.placement()),
       settings_(std::move(settings)),
       expect_(std::move(expect)),
       listeners_(std::move(listeners)),
-      routes_(placement_, standing_matches(settings_, placement_.size())),
+      routes_(placement_, settings_.floods ? round_of(settings_, placement_.size(), 0).matches()
+                                           : std::vector<Match>()),
       tally_(placement_, settings_),
       states_(placement_.size()) {}
 
@@ -67,13 +40,16 @@ void StressRun::run() {
   const Deadline end =
       Deadline::in(settings_.minutes > 0 ? 60 * settings_.minutes : kNoLimitSeconds);
   // This also shows how long the larger messages may take.
-  if (floods()) load(order_for(kSmallestFloodBytes, kWarmUpSeconds));
-  for (int pass = 1; ranks_.usable(); ++pass) {
+  if (settings_.floods) load(order_for(kSmallestFloodBytes, kWarmUpSeconds), 0);
+  for (int pass = 1; controller_.usable(); ++pass) {
     const double start = monotonic_seconds();
     const bool any_worked = run_pass(pass, end);
     listeners_.print(tally_.end_pass());
-    retest(Deadline::in(std::max({20.0, 10 * step_seconds_, (monotonic_seconds() - start) / 4})));
-    if (ranks_.usable()) listeners_.pass_ended(payloads_);
+    const double seconds = std::max({20.0, 10 * step_seconds_, (monotonic_seconds() - start) / 4});
+    Retester(*this, expectations()).run(seconds, Deadline::in(kNoLimitSeconds));
+    routes_.keep_confirmed(expectations());
+    has_retested_ = has_retested_ || controller_.usable();
+    if (controller_.usable()) listeners_.pass_ended();
     if (!any_worked || pass == settings_.passes || end.passed()) break;
   }
   listeners_.print(tally_.results());
@@ -81,18 +57,18 @@ void StressRun::run() {
 
 // The first pass is never cut short by the time limit, so that every pair and size is seen.
 bool StressRun::run_pass(int pass, Deadline end) {
-  const int steps = floods() ? static_cast<int>(settings_.sizes.size())
-                             : round_count(static_cast<int>(placement_.size()));
+  const int steps = settings_.floods ? static_cast<int>(settings_.sizes.size())
+                                     : round_count(static_cast<int>(placement_.size()));
   bool any_worked = false;
-  for (int step = 0; step < steps && ranks_.usable() && (pass == 1 || !end.passed()); ++step) {
-    listeners_.show(
-        fmt::format("pass {}, {} {} of {}", pass, floods() ? "size" : "round", step + 1, steps));
-    Order order = order_for(settings_.sizes[floods() ? step : 0], settings_.step_seconds);
-    order.round = step;
-    const std::vector<Outcome> outcomes = load(order);
-    routes_.record_load(outcomes, order.message_bytes);
-    listeners_.print(tally_.add_step(outcomes, order.message_bytes));
-    any_worked = any_worked || std::any_of(outcomes.begin(), outcomes.end(), has_worked);
+  for (int step = 0; step < steps && controller_.usable() && (pass == 1 || !end.passed()); ++step) {
+    listeners_.show(fmt::format("pass {}, {} {} of {}", pass, settings_.floods ? "size" : "round",
+                                step + 1, steps));
+    const int bytes = settings_.sizes[settings_.floods ? step : 0];
+    const Samples samples = load(order_for(bytes, settings_.step_seconds), step);
+    routes_.record_load(samples, bytes);
+    listeners_.print(tally_.add_step(samples, bytes));
+    any_worked = any_worked ||
+                 std::any_of(samples.begin(), samples.end(), std::mem_fn(&Sample::is_complete));
     // On a dead fabric each further round would only wait.
     if (!any_worked && failed_.size() >= 2 * placement_.size()) break;
   }
@@ -100,38 +76,34 @@ bool StressRun::run_pass(int pass, Deadline end) {
 }
 
 bool StressRun::is_out(int rank) const {
-  return ranks_.is_lost(rank) || states_[rank].own_failures >= kFailuresToLeaveOut;
+  return controller_.is_lost(rank) || states_[rank].own_failures >= kFailuresToLeaveOut;
 }
 
-std::vector<Outcome> StressRun::load(Order order) {
-  order.slots = static_cast<int>(placement_.size());
-  order.group = floods() ? settings_.group : 0;
-  std::vector<Match> matches;
-  for (const Match& match : matches_in(order)) {
+Samples StressRun::load(Order order, int round) {
+  order.schedule = round_of(settings_, placement_.size(), round);
+  for (const Match& match : order.schedule.matches()) {
     if (is_out(match.sender) || is_out(match.receiver) ||
         failed_.count({match.sender, match.receiver}) != 0) {
-      order.skip.push_back(match.sender);
-    } else {
-      matches.push_back(match);
+      order.schedule.skip.push_back(match.sender);
     }
   }
   const double start = monotonic_seconds();
-  std::vector<Outcome> outcomes = exchange_or_confirm_failure(order, matches);
+  Samples samples = exchange_or_confirm_failure(order);
   step_seconds_ = monotonic_seconds() - start;
   slowest_MBps_ = 0;
-  for (const Outcome& outcome : outcomes) {
-    const double MBps = std::min(outcome.MBps[0], outcome.MBps[1]);
-    if (MBps > 0 && (slowest_MBps_ == 0 || MBps < slowest_MBps_)) slowest_MBps_ = MBps;
+  for (const Sample& sample : samples) {
+    const double MBps = std::min(sample.receiver.bandwidth_MBps, sample.sender.bandwidth_MBps);
+    slowest_MBps_ = least_measured(slowest_MBps_, MBps);
   }
-  note_contacts(outcomes);
-  return outcomes;
+  note_contacts(samples);
+  return samples;
 }
 
-void StressRun::note_contacts(const std::vector<Outcome>& outcomes) {
-  for (const Outcome& outcome : outcomes) {
-    RankState& one = states_[outcome.match.sender];
-    RankState& other = states_[outcome.match.receiver];
-    if (has_worked(outcome)) {
+void StressRun::note_contacts(const Samples& samples) {
+  for (const Sample& sample : samples) {
+    RankState& one = states_[sample.match.sender];
+    RankState& other = states_[sample.match.receiver];
+    if (sample.is_complete()) {
       one = other = {true, 0};
       continue;
     }
@@ -141,38 +113,28 @@ void StressRun::note_contacts(const std::vector<Outcome>& outcomes) {
   }
 }
 
-void StressRun::retest(Deadline deadline) {
-  const double seconds = std::min(settings_.step_seconds, kLongestStressRetestSeconds);
+bool StressRun::can_retest(std::uint32_t pair) const {
   const TimingTable& table = routes_.table();
-  const auto can_retest = [&](std::uint32_t pair) {
-    return routes_.is_worth_retesting(pair) &&
-           !is_out(table.endpoints[table.pairs[pair].src].rank) &&
-           !is_out(table.endpoints[table.pairs[pair].dst].rank);
-  };
-  while (ranks_.usable() && !deadline.passed()) {
-    const Retests batch =
-        next_retests(Comparison(table, expectations()), kStressRetestWidth, can_retest);
-    Order order = order_for(routes_.judged_bytes(), seconds);
-    for (const std::uint32_t pair : batch.pairs) {
-      const std::vector<Match>& matches = routes_.matches_of(pair);
-      order.matches.insert(order.matches.end(), matches.begin(), matches.end());
-    }
-    if (!order.matches.empty()) listeners_.show("retesting pairs alone");
-    const std::vector<Outcome> outcomes = exchange_or_confirm_failure(order, order.matches);
-    routes_.record_retest(outcomes, expectations());
-    if (outcomes.empty() || outcomes.size() < order.matches.size()) break;
-  }
-  routes_.keep_confirmed(expectations());
-  has_retested_ = has_retested_ || ranks_.usable();
+  return !routes_.is_confirmed(pair) && !is_out(table.endpoints[table.pairs[pair].src].rank) &&
+         !is_out(table.endpoints[table.pairs[pair].dst].rank);
+}
+
+std::vector<RetestResult> StressRun::retest(const Retests& batch, bool /*is_long*/,
+                                            Deadline /*deadline*/) {
+  listeners_.show("retesting pairs alone");
+  Order order = order_for(routes_.judged_bytes(),
+                          std::min(settings_.step_seconds, kLongestStressRetestSeconds));
+  for (const std::uint32_t pair : batch.pairs)
+    append(order.schedule.listed, routes_.matches_of(pair));
+  return routes_.record_retest(exchange_or_confirm_failure(order));
 }
 
 Order StressRun::order_for(int message_bytes, double seconds) const {
   Order order;
-  order.exercise = settings_.exercise;
-  order.message_bytes = message_bytes;
-  order.window_seconds = seconds;
+  order.experiment = experiment::Bounce{seconds, message_bytes};
+  if (settings_.floods) order.experiment = experiment::Flood{seconds, message_bytes};
   // All that is in flight when the window ends has still to arrive.
-  const double megabytes = (floods() ? kMessagesInFlight : 1) * 1e-6 * message_bytes;
+  const double megabytes = (settings_.floods ? kMessagesInFlight : 1) * 1e-6 * message_bytes;
   const double drain_seconds = megabytes / (slowest_MBps_ > 0 ? slowest_MBps_ : 3);
   order.patience_seconds =
       std::min(kMostStressPatienceSeconds, kLeastStressPatienceSeconds + 3 * drain_seconds +
@@ -180,49 +142,32 @@ Order StressRun::order_for(int message_bytes, double seconds) const {
   return order;
 }
 
-std::vector<Outcome> StressRun::exchange(const Order& order, const std::vector<Match>& matches) {
-  if (matches.empty()) return {};
-  const auto replies = ranks_.exchange(order, Deadline::in(kNoLimitSeconds));
-  std::vector<Outcome> outcomes;
-  for (const Match& match : matches) {
-    const auto& sender = replies[match.sender];
-    const auto& receiver = replies[match.receiver];
-    // A rank that waited for a dead or frozen peer says nothing about the fabric.
-    if (!sender || !receiver) continue;
-    outcomes.push_back(outcome_of(match, *sender, *receiver));
-    const std::string& from = placement_[match.sender].host;
-    const std::string& to = placement_[match.receiver].host;
-    if (from == to) continue;
-    payloads_[from].sent += receiver->bytes_received;
-    payloads_[from].received += sender->bytes_received;
-    payloads_[to].sent += sender->bytes_received;
-    payloads_[to].received += receiver->bytes_received;
-  }
-  tally_.add_faults(outcomes);
-  return outcomes;
+Samples StressRun::exchange(const Order& order) {
+  Samples samples = controller_.run(order, Deadline::in(kNoLimitSeconds));
+  samples.erase(std::remove_if(samples.begin(), samples.end(), std::mem_fn(&Sample::is_missed)),
+                samples.end());
+  tally_.add_faults(samples);
+  return samples;
 }
 
 // Pairs that fail try again at once, with more patience and without the others' traffic.
-std::vector<Outcome> StressRun::exchange_or_confirm_failure(Order order,
-                                                            const std::vector<Match>& matches) {
-  std::vector<Outcome> outcomes;
-  std::vector<Match> doubtful;
-  for (const Outcome& outcome : exchange(order, matches)) {
-    if (has_worked(outcome)) {
-      outcomes.push_back(outcome);
+Samples StressRun::exchange_or_confirm_failure(Order order) {
+  Samples samples;
+  Schedule doubtful;
+  for (const Sample& sample : exchange(order)) {
+    if (sample.is_complete()) {
+      samples.push_back(sample);
     } else {
-      doubtful.push_back(outcome.match);
+      doubtful.listed.push_back(sample.match);
     }
   }
-  order.slots = 0;
-  order.matches = doubtful;
-  order.patience_seconds *= 1.5;
-  for (const Outcome& outcome : exchange(order, doubtful)) {
-    outcomes.push_back(outcome);
-    if (!has_worked(outcome)) failed_.emplace(outcome.match.sender, outcome.match.receiver);
+  for (const Sample& sample :
+       exchange({order.experiment, 1.5 * order.patience_seconds, doubtful})) {
+    samples.push_back(sample);
+    if (!sample.is_complete()) failed_.emplace(sample.match.sender, sample.match.receiver);
   }
-  routes_.record_faults(outcomes);
-  return outcomes;
+  routes_.record_faults(samples);
+  return samples;
 }
 
 // What a node did before it was cut off would make its failures look like faults of single pairs.
@@ -240,13 +185,13 @@ TimingTable StressRun::table() const {
 }
 
 bool StressRun::filled_links() const {
-  return floods() && routes_.judged_bytes() >= kLinkFillingBytes;
+  return settings_.floods && routes_.judged_bytes() >= kLinkFillingBytes;
 }
 
 bool StressRun::is_undecided() const {
   if (has_retested_) return false;
   const Comparison comparison(routes_.table(), expectations());
-  return !find_suspects(comparison, floods() ? Symptom::LowBandwidth : Symptom::HighLatency)
+  return !find_suspects(comparison, settings_.floods ? Symptom::LowBandwidth : Symptom::HighLatency)
               .empty();
 }
 

@@ -49,43 +49,45 @@ std::string Tally::pair_label(RankPair pair) const {
                      placement_[pair.second].host, pair.second);
 }
 
-void Tally::add_faults(const std::vector<Outcome>& outcomes) {
-  for (const Outcome& outcome : outcomes) {
-    PairResults& results = results_of(outcome.match);
-    if (outcome.status != PairStatus::Ok) ++results.timeouts;
-    if (results.status != PairStatus::Corrupt) results.status = outcome.status;
-    if (outcome.corrupt[0] || outcome.corrupt[1]) results.status = PairStatus::Corrupt;
+void Tally::add_faults(const Samples& samples) {
+  for (const Sample& sample : samples) {
+    PairResults& results = results_of(sample.match);
+    if (!sample.is_complete()) ++results.timeouts;
+    if (results.status != PairStatus::Corrupt) results.status = sample.status();
+    if (sample.receiver.corrupt || sample.sender.corrupt) results.status = PairStatus::Corrupt;
   }
 }
 
-std::string Tally::measurement_line(const Outcome& outcome) const {
-  const Match& match = outcome.match;
+std::string Tally::measurement_line(const Sample& sample) const {
+  const Match& match = sample.match;
   if (settings_.csv) {
     return fmt::format("{}, {}, {}, {}, {:.2f}\n", placement_[match.sender].host, match.sender,
-                       placement_[match.receiver].host, match.receiver, outcome.latency_us);
+                       placement_[match.receiver].host, match.receiver, sample.sender.latency_us);
   }
   if (!settings_.verbose) return "";
   const std::string label = pair_label({match.sender, match.receiver});
-  if (!floods()) return fmt::format("  {}  {:.2f} us\n", label, outcome.latency_us);
-  return fmt::format("  {}  {:.1f} MB/s there, {:.1f} MB/s back\n", label, outcome.MBps[0],
-                     outcome.MBps[1]);
+  if (!settings_.floods) return fmt::format("  {}  {:.2f} us\n", label, sample.sender.latency_us);
+  return fmt::format("  {}  {:.1f} MB/s there, {:.1f} MB/s back\n", label,
+                     sample.receiver.bandwidth_MBps, sample.sender.bandwidth_MBps);
 }
 
-std::string Tally::add_step(const std::vector<Outcome>& outcomes, int message_bytes) {
+std::string Tally::add_step(const Samples& samples, int message_bytes) {
   const std::vector<int>& sizes = settings_.sizes;
   const auto size = std::find(sizes.begin(), sizes.end(), message_bytes) - sizes.begin();
   std::string text;
-  for (const Outcome& outcome : outcomes) {
-    if (outcome.status != PairStatus::Ok) continue;
-    const float value = floods() ? outcome.MBps[0] + outcome.MBps[1] : outcome.latency_us;
-    results_of(outcome.match).by_size.at(size).add(value);
+  for (const Sample& sample : samples) {
+    if (!sample.is_complete()) continue;
+    const float value = settings_.floods
+                            ? sample.receiver.bandwidth_MBps + sample.sender.bandwidth_MBps
+                            : sample.sender.latency_us;
+    results_of(sample.match).by_size.at(size).add(value);
     unreported_.add(value);
-    if (value == (floods() ? unreported_.least : unreported_.most)) {
-      slowest_ = {outcome.match.sender, outcome.match.receiver};
+    if (value == (settings_.floods ? unreported_.least : unreported_.most)) {
+      slowest_ = {sample.match.sender, sample.match.receiver};
     }
-    text += measurement_line(outcome);
+    text += measurement_line(sample);
   }
-  return floods() ? text + summary_line(message_bytes) : text;
+  return settings_.floods ? text + summary_line(message_bytes) : text;
 }
 
 std::string Tally::end_pass() {
@@ -99,7 +101,7 @@ std::string Tally::summary_line(int message_bytes) {
   if (series.count == 0 || settings_.csv) return "";
   const std::string start =
       fmt::format("pass {}, {} bytes, {}", pass_, message_bytes, counted(series.count, "pair"));
-  if (!floods()) {
+  if (!settings_.floods) {
     return fmt::format("{}: mean {:.2f} us, fastest {:.2f}, slowest {:.2f} ({})\n", start,
                        series.mean(), series.least, series.most, pair_label(slowest_));
   }
@@ -110,12 +112,13 @@ std::string Tally::summary_line(int message_bytes) {
 std::vector<std::string> Tally::result_row(RankPair pair, const PairResults& results) const {
   std::vector<std::string> row{pair_label(pair)};
   const auto add = [&](const Series& series, double value) {
-    row.push_back(series.count == 0 ? "-" : fmt::format("{:.{}f}", value, floods() ? 1 : 2));
+    row.push_back(series.count == 0 ? "-"
+                                    : fmt::format("{:.{}f}", value, settings_.floods ? 1 : 2));
   };
   for (const Series& series : results.by_size) add(series, series.mean());
   const Series& last = results.by_size.back();
-  if (!floods()) add(last, last.least);
-  add(last, floods() ? last.least : last.most);
+  if (!settings_.floods) add(last, last.least);
+  add(last, settings_.floods ? last.least : last.most);
   const bool is_blank = results.status == PairStatus::Ok && results.by_size.front().count == 0;
   row.emplace_back(is_blank ? "unmeasured" : name_of(results.status));
   if (results.timeouts > 0) row.back() += " (" + counted(results.timeouts, "time-out") + ")";
@@ -127,12 +130,13 @@ std::string Tally::results() const {
   std::vector<const decltype(pairs_)::value_type*> listed;
   listed.reserve(pairs_.size());
   for (const auto& entry : pairs_) listed.push_back(&entry);
-  std::string title = floods() ? "Mean MB/s of both directions together, by message size"
-                               : "Microseconds for half a round trip";
+  std::string title = settings_.floods ? "Mean MB/s of both directions together, by message size"
+                                       : "Microseconds for half a round trip";
   if (listed.size() > kMostListedPairs && !settings_.verbose) {
     const auto badness = [&](const auto* entry) {
       const Series& last = entry->second.by_size.back();
-      return std::pair(entry->second.status != PairStatus::Ok, floods() ? -last.least : last.most);
+      return std::pair(entry->second.status != PairStatus::Ok,
+                       settings_.floods ? -last.least : last.most);
     };
     std::partial_sort(listed.begin(), listed.begin() + kMostListedPairs, listed.end(),
                       [&](const auto* a, const auto* b) { return badness(a) > badness(b); });
@@ -143,8 +147,8 @@ std::string Tally::results() const {
 
   std::vector<std::vector<std::string>> rows{{"pair"}};
   for (const int size : settings_.sizes)
-    rows[0].push_back(floods() ? std::to_string(size) : "mean");
-  if (!floods()) rows[0].emplace_back("best");
+    rows[0].push_back(settings_.floods ? std::to_string(size) : "mean");
+  if (!settings_.floods) rows[0].emplace_back("best");
   rows[0].insert(rows[0].end(), {"worst", "status"});
   for (const auto* entry : listed) rows.push_back(result_row(entry->first, entry->second));
   return "\n" + title + "\n" + in_columns(rows);

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "measure/stress/outcome.hpp"
+#include "measure/core/controller.hpp"
 #include "measure/stress/settings.hpp"
 
 namespace fabric_diag {
@@ -15,11 +15,11 @@ class Tally {
       : placement_(placement), settings_(settings) {}
 
   // These three return the text to print.
-  std::string add_step(const std::vector<Outcome>& outcomes, int message_bytes);
+  std::string add_step(const Samples& samples, int message_bytes);
   std::string end_pass();
   std::string results() const;
 
-  void add_faults(const std::vector<Outcome>& outcomes);
+  void add_faults(const Samples& samples);
 
  private:
   // Of MB/s in both directions together, or of microseconds.
@@ -38,10 +38,9 @@ class Tally {
   };
   using RankPair = std::pair<int, int>;
 
-  bool floods() const { return settings_.exercise == Exercise::Flood; }
   PairResults& results_of(const Match& match);
   std::string pair_label(RankPair pair) const;
-  std::string measurement_line(const Outcome& outcome) const;
+  std::string measurement_line(const Sample& sample) const;
   std::string summary_line(int message_bytes);
   std::vector<std::string> result_row(RankPair pair, const PairResults& results) const;
 

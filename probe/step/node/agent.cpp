@@ -11,6 +11,7 @@
 #include "collect/running/waits.hpp"
 #include "collect/snapshot.hpp"
 #include "mpi/protocol.hpp"
+#include "step/beacons.hpp"
 #include "step/node/rank_process.hpp"
 #include "step/node/relay.hpp"
 #include "step/reach_test.hpp"
@@ -37,7 +38,7 @@ int first_number_of(const Variables& environment, const std::vector<std::string>
 // for the first to be acknowledged, as would the next order to a node that sent none.
 bool is_idle_reply(const std::string& lines) {
   return starts_with(lines, verb::kReply) && split_lines(lines).size() == 1 &&
-         protocol_message<Reply>(lines.substr(lines.find(' '))).peer < 0;
+         protocol_message<Reply>(lines).readings.empty();
 }
 
 class Agent {
@@ -51,13 +52,12 @@ class Agent {
     }
     if (options.relay.empty()) {
       task_ = first_number_of(environment_, {"SLURM_PROCID"});
-      leads_node_ = first_number_of(environment_, {"SLURM_LOCALID"}) == 0;
+      local_task_ = first_number_of(environment_, {"SLURM_LOCALID"});
       return;
     }
     task_ =
         first_number_of(environment_, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK"});
-    leads_node_ =
-        first_number_of(environment_, {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}) == 0;
+    local_task_ = first_number_of(environment_, {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"});
     relay_ = join_relay(options.relay, environment_, orders_);
     input_ = output_ = relay_.get();
   }
@@ -82,21 +82,25 @@ class Agent {
     lacks_probe_ = is_compiled && !compiled_;
     if (lacks_probe_) send(Topic::LacksProbe, "");
     send(Topic::Arrived, node_.name);
-    if (leads_node_ && options_.job != AgentJob::PmixTest) {
+    if (leads_node() && options_.job != AgentJob::PmixTest) {
       send(Topic::Snapshot, encode(node_));
       send(Topic::Counters, encode(sample_counters("/")));
+      if (options_.job == AgentJob::Probe) send(Topic::Beacon, std::to_string(beacon_.open()));
     }
     if (options_.job != AgentJob::Survey && !lacks_probe_) start_rank();
     while (serve()) continue;
   }
 
  private:
+  bool leads_node() const { return local_task_ == 0; }
+
   void start_rank(std::string_view sent_probe = {}) {
     try {
       if (!sent_probe.empty()) compiled_ = probe_from_text(sent_probe);
       AgentOptions options = options_;
       if (compiled_) options.compiled = path_of(compiled_);
-      rank_ = std::make_unique<RankProcess>(rank_command(options, node_, environment_, task_ == 0));
+      rank_ = std::make_unique<RankProcess>(
+          rank_command(options, node_, environment_, {task_, local_task_}));
     } catch (const std::exception& error) {
       send(Topic::CannotRun, error.what());
     }
@@ -135,7 +139,10 @@ class Agent {
     std::array<pollfd, 3> watched{{{input_, POLLIN, 0},
                                    {rank_ ? rank_->control() : -1, POLLIN, 0},
                                    {rank_ ? rank_->output() : -1, POLLIN, 0}}};
-    ::poll(watched.data(), watched.size(), rank_ && rank_->control() < 0 ? 2 : 500);
+    const double pause = beacon_.is_lit() ? Beacon::kIntervalSeconds : 0.5;
+    ::poll(watched.data(), watched.size(),
+           rank_ && rank_->control() < 0 ? 2 : static_cast<int>(1e3 * pause));
+    if (beacon_.tend()) send(Topic::Outage, "");
     if (rank_) attend_to_rank(watched[1].revents != 0, watched[2].revents != 0);
     if (finishing_ && !rank_) return false;
     return watched[0].revents == 0 || read_some(input_, orders_);
@@ -146,7 +153,7 @@ class Agent {
     if (has_said) {
       const std::string lines = rank_->read_control();
       reply_due_ = false;
-      if (!lines.empty() && (leads_node_ || !is_idle_reply(lines))) send(Topic::RankSaid, lines);
+      if (!lines.empty() && (leads_node() || !is_idle_reply(lines))) send(Topic::RankSaid, lines);
     }
     if (const auto status = has_said || has_printed ? std::nullopt : rank_->exit_status()) {
       pass_on_printed(rank_->withheld_output());
@@ -160,9 +167,11 @@ class Agent {
     if (words.empty()) return;
     const bool is_for_me = words.size() > 1 && words[1] == std::to_string(task_);
     if (tester_.obey(line, task_, node_)) {
-      if (words[0] != ask::kListen || !rank_ || !leads_node_) return;
+      if (words[0] != ask::kListen || !rank_ || !leads_node()) return;
       auto pending = pending_connections_of(rank_->pid());
       if (!pending.empty()) send_waits({}, std::move(pending));
+    } else if (words[0] == ask::kBeacons) {
+      beacon_.aim(line, task_);
     } else if (words[0] == ask::kUnanswered) {
       send_waits(recent_unanswered_call(parse_number(words.back()).value_or(0)), {});
     } else if (words[0] == ask::kTopology) {
@@ -177,7 +186,7 @@ class Agent {
     } else if (words[0] == ask::kProbe) {
       if (std::exchange(lacks_probe_, false)) start_rank(line.substr(words[0].size() + 1));
     } else if (words[0] == ask::kCounters) {
-      if (leads_node_) send(Topic::Counters, encode(sample_counters("/")));
+      if (leads_node()) send(Topic::Counters, encode(sample_counters("/")));
     } else if (rank_ && words[0] == ask::kStack) {
       if (words.size() > 1 && !is_for_me) return;
       // First, because the signal takes the rank out of its call.
@@ -194,7 +203,7 @@ class Agent {
   const AgentOptions& options_;
   Variables environment_;
   int task_ = 0;
-  bool leads_node_ = true;
+  int local_task_ = 0;
   Descriptor relay_;
   int input_ = STDIN_FILENO;
   int output_ = STDOUT_FILENO;
@@ -207,6 +216,7 @@ class Agent {
   Descriptor compiled_;
   bool lacks_probe_ = false;
   std::unique_ptr<RankProcess> rank_;
+  Beacon beacon_;
   std::vector<std::thread> errands_;
   ReachTester tester_{[this](Topic topic, std::string body) { send(topic, std::move(body)); }};
 };

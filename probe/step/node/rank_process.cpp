@@ -1,5 +1,4 @@
 #include "step/node/rank_process.hpp"
-#include "stack/cray_settings.hpp"
 
 #include <sched.h>
 #include <sys/socket.h>
@@ -9,12 +8,14 @@
 #include <csignal>
 
 #include "collect/elf.hpp"
+#include "stack/cray_settings.hpp"
 #include "stack/intent.hpp"
 #include "stack/library_words.hpp"
 #include "stack/rail_variables.hpp"
 #include "support/installation.hpp"
 #include "support/programs.hpp"
 #include "support/ranges.hpp"
+#include "support/text.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -49,7 +50,7 @@ void bind_near_adapter(const NodeSnapshot& node, const std::string& rail) {
 }  // namespace
 
 Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Variables environment,
-                     bool on_first_node) {
+                     TaskPlace place) {
   if (options.job == AgentJob::PmixTest) {
 #ifdef FABRIC_DIAG_NO_PMIX
     throw std::runtime_error("fabric-diag was built without PMIx's headers");
@@ -57,12 +58,13 @@ Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Vari
     if (node.mpi.pmix.path.empty()) throw std::runtime_error("there is no PMIx library");
     return {{installed_loader(), "pmix-client", node.mpi.pmix.path}, environment};
   }
-  environment.merge(logging_variables(node.mpi.family, on_first_node));
+  environment.merge(logging_variables(node.mpi.family, place.in_step == 0));
   // Otherwise UCX blocks in connect() to a peer that is cut off, past any deadline of the rank's.
   environment.emplace("UCX_TCP_CONN_NB", "y");
   environment.emplace("UCX_WARN_UNUSED_ENV_VARS", "n");
   fit_cray_settings_to_probe(environment);
-  const std::string rail = value_of(environment, kRailVariable);
+  const std::vector<std::string> rails = split(value_of(environment, kRailVariable), ",");
+  const std::string rail = rails.empty() ? "" : rails[place.on_node % rails.size()];
   if (!rail.empty()) {
     for (const auto& [name, value] : rail_variables(node, rail)) environment[name] = value;
     environment.erase("OMPI_MCA_btl_tcp_if_exclude");  // Open MPI refuses to have both lists

@@ -7,9 +7,14 @@
 
 namespace fabric_diag {
 
+struct TaskPlace {
+  int in_step = 0;
+  int on_node = 0;
+};
+
 // Also binds this process, and so the rank, near the node's adapter. Throws if there is no program.
 Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Variables environment,
-                     bool on_first_node);
+                     TaskPlace place);
 
 class RankProcess {
  public:

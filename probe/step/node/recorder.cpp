@@ -1,11 +1,28 @@
 #include "step/node/recorder.hpp"
 
+#include "stack/hardware.hpp"
 #include "step/memory_needs.hpp"
+#include "support/text.hpp"
 
 namespace fabric_diag {
+namespace {
+
+// They may open a GPU that only one process can have, or one of a PSM adapter's few contexts. And
+// an application that is sized to its memory needs all of a small amount at once.
+bool tools_can_run_beside(const NodeSnapshot& node, int megabytes) {
+  constexpr int kAmpleMegabytes = 16 << 10;
+  const std::vector<NamedPort> ports = all_ports(node);
+  const auto has_few_contexts = [](const NamedPort& port) {
+    return port.port->link_layer == LinkLayer::OmniPath || starts_with(port.name, "qib");
+  };
+  return (megabytes == 0 || megabytes >= kAmpleMegabytes) && node.gpus.empty() &&
+         std::none_of(ports.begin(), ports.end(), has_few_contexts);
+}
+
+}  // namespace
 
 void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest request,
-                 int megabytes, bool tools_only) {
+                 int megabytes, bool tools_only, const std::function<void()>& release_task) {
   request.program = step.program;
   request.launcher = step.launcher;
   for (const auto& [name, value] : step.launcher_settings) request.environment[name] = value;
@@ -19,12 +36,16 @@ void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest 
   if (!tools_only) folder.save_snapshot(step, node);
   if (!folder.files().problem().empty()) return;
 
-  if (folder.claim_tool_record(step.id, Shared::Topology, node.kind)) {
+  const bool owes_topology = folder.claim_tool_record(step.id, Shared::Topology, node.kind);
+  const bool owes_profile = !request.without_software && tools_fit(megabytes) &&
+                            folder.claim_tool_record(step.id, Shared::Profile, node.profile);
+  if ((owes_topology || owes_profile) && release_task && tools_can_run_beside(node, megabytes))
+    release_task();
+  if (owes_topology) {
     folder.save(folder.shared_file(Shared::Topology, node.kind),
                 collect_topology(node, request.root));
   }
-  if (request.without_software) return;
-  if (tools_fit(megabytes) && folder.claim_tool_record(step.id, Shared::Profile, node.profile)) {
+  if (owes_profile) {
     folder.save(folder.shared_file(Shared::Profile, node.profile),
                 collect_profile(node, request.environment, Deadline::in(kToolSeconds)));
   }

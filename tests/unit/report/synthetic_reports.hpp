@@ -228,6 +228,8 @@ inline Report faulty(std::uint32_t nodes, std::uint32_t peers = ~0U) {
       finding(FindingId::EnvironmentDiffers, Severity::Note, {name(2), name(8)},
               "UCX_RNDV_THRESH is set on 2 nodes only", {}, "", Layer::None)};
   diagnosis.findings.front().device = "mlx5_0:1";
+  for (const std::size_t of_pair : {1, 2})
+    diagnosis.findings[of_pair].traffic.emplace().culprit = Culprit::Pair;
   return report;
 }
 
@@ -243,6 +245,36 @@ inline Report slow_switch() {
                                        report.diagnosis.exclude,
                                        "traffic through switch2 runs at 70% of normal")};
   report.diagnosis.findings.front().switch_name = "switch2";
+  return report;
+}
+
+// Two levels of switches, where the last spine's cable to the second leaf is slow.
+inline Report slow_cable(int leaves, int spines, int per_leaf) {
+  Report report = healthy(leaves * per_leaf);
+  TimingTable& table = timings(report);
+  Wiring& wiring = table.wiring;
+  for (int index = 0; index < leaves + spines; ++index)
+    wiring.switches.push_back(
+        {fmt::format("switch{}", index + 1), "guid1", index < leaves ? 0 : 1, ""});
+  for (std::uint32_t cable = 0; cable < static_cast<std::uint32_t>(leaves * spines); ++cable) {
+    const auto [leaf, spine] = std::div(static_cast<int>(cable), spines);
+    wiring.cables.push_back({static_cast<std::uint32_t>(leaf), per_leaf + spine + 1,
+                             static_cast<std::uint32_t>(leaves + spine), leaf + 1});
+  }
+  // The nodes are dealt to the leaves in turn, so their names do not give their order.
+  for (Endpoint& end : table.endpoints) {
+    wiring.leaves.push_back(end.rank % leaves);
+    end.switches = {wiring.switches[end.rank % leaves].switch_name};
+  }
+  report.diagnosis.verdict = Verdict::Fault;
+  Finding& found = report.diagnosis.findings.emplace_back(
+      finding(FindingId::SlowLink, Severity::Fault, {"node2"},
+              "traffic over a cable runs at half its speed"));
+  TrafficFacts& facts = found.traffic.emplace();
+  facts.culprit = Culprit::Cable;
+  facts.cable.trace = {"node1", "node2"};
+  facts.cable.links = {
+      {"switch2", per_leaf + spines, "guid1", wiring.switches.back().switch_name, 2, "guid2"}};
   return report;
 }
 

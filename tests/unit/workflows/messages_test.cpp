@@ -28,17 +28,14 @@ TEST(Wire, LongMessagesOfSeveralTasksSurviveInterleaving) {
 }
 
 TEST(Protocol, AnOrderForAWholeRoundIsShortAndHonoursItsSkips) {
-  Order order;
-  order.round = 3;
-  order.slots = 10000;
-  order.skip = {5};
+  const Order order{{}, 0, {{}, {3}, 10000, 0, 0, {5}}};
   const std::string line = protocol_line("", order);
   EXPECT_LT(line.size(), 60U);
-  const auto read = protocol_message<Order>(line);
-  EXPECT_EQ(match_of(read, 4).sender, 2);
-  EXPECT_EQ(match_of(read, 2).receiver, 4);
-  EXPECT_EQ(match_of(read, 1).sender, -1);
-  EXPECT_EQ(match_of(read, 10000).sender, -1);
+  const Schedule read = protocol_message<Order>(line).schedule;
+  EXPECT_EQ(read.matches_of(4).at(0).sender, 2);
+  EXPECT_EQ(read.matches_of(2).at(0).receiver, 4);
+  EXPECT_TRUE(read.matches_of(1).empty());
+  EXPECT_TRUE(read.matches_of(10000).empty());
 }
 
 TEST(SteadyRate, IgnoresAnOpeningBurstAndLateSightings) {

@@ -3,41 +3,20 @@
 #include <cmath>
 #include <random>
 
-#include "diagnose/timings.hpp"
 #include "made_up_fabric.hpp"
-#include "measure/campaign/campaign.hpp"
+#include "played_ranks.hpp"
 
 namespace fabric_diag {
 namespace {
 
 // Ranks on a fabric where some pairs' way is down for a part of each period. A packet that is lost
 // is sent again as TCP does it.
-class FlappingRanks : public Ranks {
+class FlappingRanks : public PlayedRanks {
  public:
-  explicit FlappingRanks(MadeUpFabric made_up) : fabric(std::move(made_up)) {}
+  explicit FlappingRanks(MadeUpFabric made_up)
+      : PlayedRanks(made_up.placement.size()), fabric(std::move(made_up)) {}
 
-  std::vector<std::optional<Reply>> exchange(Order order, Deadline /*deadline*/) override {
-    std::vector<std::optional<Reply>> replies(fabric.placement.size(), Reply{});
-    const bool is_heartbeat = order.exercise == Exercise::Heartbeat;
-    heartbeat_orders += is_heartbeat ? 1 : 0;
-    double end = now;
-    for (int rank = 0; rank < static_cast<int>(replies.size()); ++rank) {
-      const Match match = match_of(order, rank);
-      if (match.sender != rank) continue;
-      Reply& one = *replies[rank];
-      Reply& other = *replies[match.receiver];
-      end = std::max(end, pass(order, match, one));
-      other = one;
-      if (rank == absent || match.receiver == absent) {
-        (rank == absent ? one : other).waits = {0, 0, 0, 0.3};
-        (rank == absent ? other : one).waits = {1, 0.3, 0.3, 0};
-      }
-    }
-    now = end + 0.002;
-    return replies;
-  }
-  bool is_lost(int /*rank*/) const override { return false; }
-  bool usable() const override { return now < ends_at; }
+  bool usable() const override { return clock < ends_at; }
 
   MadeUpFabric fabric;
   MadeUpFabric::Pairs flaps = [](int, int) { return false; };
@@ -46,48 +25,62 @@ class FlappingRanks : public Ranks {
   double period = 0.5;
   double heals_at = 1e9;
   double ends_at = 1e9;
-  double now = 0;
+  double clock = 0;
   int absent = -1;
   int heartbeat_orders = 0;
 
  private:
   bool is_down(double time) const { return time < heals_at && std::fmod(time, period) < down; }
 
+  void play(const Order& order, Wave& wave) override {
+    heartbeat_orders += std::holds_alternative<experiment::Heartbeat>(order.experiment) ? 1 : 0;
+    double end = clock;
+    for (auto& [match, one, other] : wave) {
+      end = std::max(end, pass(order, match, one));
+      other = one;
+      if (match.sender == absent || match.receiver == absent) {
+        (match.sender == absent ? one : other).waits = {0, 0, 0, 0.3};
+        (match.sender == absent ? other : one).waits = {1, 0.3, 0.3, 0};
+      }
+    }
+    clock = end + 0.002;
+  }
+
   // Returns when it ended.
-  double pass(const Order& order, const Match& match, Reply& reply) const {
-    const bool is_heartbeat = order.exercise == Exercise::Heartbeat;
+  double pass(const Order& order, const Match& match, Reading& reading) const {
+    const auto* transfer = std::get_if<experiment::Transfer>(&order.experiment);
     const bool is_hit = flaps(match.sender, match.receiver) || flaps(match.receiver, match.sender);
-    const double needed = is_heartbeat ? order.window_seconds : wave_seconds(order);
-    double time = now;
-    for (; time - (is_heartbeat ? 0 : reply.waits.seconds) < now + needed; time += 0.002) {
+    const double end = clock + duration_of(order.experiment);
+    double time = clock;
+    for (; time - (transfer == nullptr ? 0 : reading.waits.seconds) < end; time += 0.002) {
       double waited = 0;
       for (double pause = 0.207; is_hit && is_down(time + waited) && waited < 9; pause *= 2)
         waited += pause;
       if (waited == 0) continue;
-      const bool gave_up = waited > order.patience_seconds;
-      waited = std::min(waited, order.patience_seconds);
+      const bool misses = time == clock && order.schedule.turns() > 1;
+      const bool gave_up = misses || waited > order.patience_seconds;
+      waited = std::min(waited, misses ? kLateRankSeconds : order.patience_seconds);
       time += waited;
-      reply.waits = {reply.waits.count + 1, reply.waits.seconds + waited,
-                     std::max(reply.waits.longest_seconds, waited), 0};
+      reading.waits = {reading.waits.count + 1, reading.waits.seconds + waited,
+                       std::max(reading.waits.longest_seconds, waited), 0};
+      if (gave_up) reading.progress = misses ? Progress::Missed : Progress::NoContact;
       if (gave_up) return time;
     }
-    reply.progress = Progress::Complete;
-    if (is_heartbeat) return time;
-    reply.latency_us = 1;
-    reply.resends = resends(match.sender, match.receiver) ? 9 : 0;
-    if (order.window_seconds > 0) {
-      reply.bandwidth_MBps =
-          fabric.bandwidth_MBps(match.sender, match.receiver) * (reply.waits.count > 0 ? 0.1 : 1);
+    if (transfer == nullptr) return time;
+    reading.latency_us = 1;
+    reading.resends = resends(match.sender, match.receiver) ? 9 : 0;
+    if (transfer->stream_seconds > 0) {
+      reading.bandwidth_MBps =
+          fabric.bandwidth_MBps(match.sender, match.receiver) * (reading.waits.count > 0 ? 0.1 : 1);
     }
     return time;
   }
 };
 
 TimingJudgement judged_after_probe(FlappingRanks& ranks, const std::string& old_suspect = "") {
-  Campaign campaign(ranks.fabric.placement, {}, [](const std::string&) {});
-  if (!old_suspect.empty()) campaign.suspect_of_stalls({{old_suspect, {}}});
-  campaign.measure(ranks, Deadline::in(3600));
-  return judge_timings(campaign.table(), {});
+  PlayedProbe played(ranks, ranks.fabric.placement);
+  if (!old_suspect.empty()) played.probe.stalls().suspect({{old_suspect, {}}});
+  return played.run();
 }
 
 MadeUpFabric::Pairs pairs_of_node(int node) {
@@ -103,7 +96,7 @@ TEST(Stalls, AFlappingNodeIsNamedAlone) {
     ranks.flaps = pairs_of_node(flapper);
     ranks.period = 0.1 + 0.001 * static_cast<double>(random() % 1900);
     ranks.down = ranks.period * (0.2 + 0.001 * static_cast<double>(random() % 300));
-    ranks.now = ranks.period - 0.05;
+    ranks.clock = ranks.period - 0.05;
     const TimingJudgement judgement = judged_after_probe(ranks);
     EXPECT_THAT(accusations(judgement.findings),
                 testing::ElementsAre("unstable-link n" + std::to_string(flapper)))
@@ -177,11 +170,11 @@ TEST(Stalls, APassingBurstOnAnUplinkBlamesNobody) {
 
 TEST(Stalls, AnOldSuspectMeetsEachPartnerOrCrossesItsUplink) {
   FlappingRanks ranks{MadeUpFabric(8, 4)};
-  Campaign campaign(ranks.fabric.placement, {}, [](const std::string&) {});
-  campaign.suspect_of_stalls({{"n0", {"n1", "n2", "n3"}}, {"n7", {}}});
-  campaign.measure(ranks, Deadline::in(3600));
+  PlayedProbe played(ranks, ranks.fabric.placement);
+  played.probe.stalls().suspect({{"n0", {"n1", "n2", "n3"}}, {"n7", {}}});
+  played.run();
   std::vector<std::pair<int, int>> steady;
-  for (const Heartbeat& beat : campaign.table().heartbeats) {
+  for (const Heartbeat& beat : played.probe.table().heartbeats) {
     if (beat.seconds >= kSecondsToClearOldSuspect) steady.emplace_back(beat.src, beat.dst);
   }
   using testing::Pair;
@@ -219,10 +212,31 @@ TEST(Stalls, AnOldSuspectIsFollowedPastAQuietSpell) {
     ranks.flaps = pairs_of_node(1);
     ranks.period = 2;
     ranks.down = 0.4;
-    ranks.now = 0.5;
+    ranks.clock = 0.5;
     EXPECT_EQ(accusations(judged_after_probe(ranks, suspect).findings).size(),
               suspect.empty() ? 0U : 1U);
   }
+}
+
+TEST(Stalls, AnOutageBeforeOrAfterTheMeasurementsIsFollowed) {
+  for (const bool is_before : {true, false}) {
+    FlappingRanks ranks{MadeUpFabric(4)};
+    ranks.flaps = pairs_of_node(1);
+    ranks.period = 2;
+    ranks.down = 0.4;
+    ranks.clock = is_before ? 0.5 : 1.2;
+    PlayedProbe played(ranks, ranks.fabric.placement);
+    if (is_before) ranks.outages = {{"n0", "n1"}};
+    if (!is_before) played.probe.stalls().watch_from(monotonic_seconds() + 5);
+    EXPECT_THAT(accusations(played.run().findings), testing::ElementsAre("unstable-link n1"));
+  }
+}
+
+TEST(Stalls, AnOutageThatMpiDoesNotMeetIsNoFinding) {
+  FlappingRanks ranks{MadeUpFabric(4)};
+  ranks.outages = {{"n0", "n1"}};
+  EXPECT_THAT(judged_after_probe(ranks).findings, testing::IsEmpty());
+  EXPECT_GT(ranks.heartbeat_orders, 0);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "diagnose/timings.hpp"
 #include "made_up_fabric.hpp"
 #include "measure/stress/stress_run.hpp"
+#include "played_ranks.hpp"
 #include "scratch.hpp"
 #include "support/ranges.hpp"
 #include "workflows/stress_layout.hpp"
@@ -60,43 +61,10 @@ TEST(StressLayout, FollowsSlurmsTopology) {
 }
 
 // Ranks whose pairs share their nodes' links, unevenly, and meet random stalls under load.
-class StressedRanks : public Ranks {
+class StressedRanks : public PlayedRanks {
  public:
   StressedRanks(int nodes, std::vector<int> node_of_rank)
-      : fabric(nodes), node_(std::move(node_of_rank)) {}
-
-  std::vector<std::optional<Reply>> exchange(Order order, Deadline /*deadline*/) override {
-    ++orders;
-    std::map<int, double> shares;
-    std::vector<std::pair<int, int>> active;
-    for (int rank = 0; rank < static_cast<int>(node_.size()); ++rank) {
-      const Match match = match_of(order, rank);
-      if (match.sender < 0) continue;
-      active.emplace_back(rank, match.sender + match.receiver - rank);
-      shares[node_[rank]] += weight(match.sender);
-    }
-    std::vector<std::optional<Reply>> replies(node_.size());
-    for (const auto& [rank, peer] : active) {
-      const int here = node_[rank];
-      const int there = node_[peer];
-      Reply& reply = replies[rank].emplace();
-      if (is_cut(here, there) || is_cut(there, here)) continue;
-      const double stall = order.slots > 0 && random_() % 5 == 0 ? 4 : 1;
-      reply.progress = Progress::Complete;
-      reply.corrupt = corrupts(there, here);
-      reply.stream_preempted = preempted;
-      if (order.exercise == Exercise::Bounce) {
-        reply.latency_us = stall * fabric.latency_us(here, there);
-      } else {
-        reply.bandwidth_MBps = fabric.bandwidth_MBps(there, here) * weight(std::min(rank, peer)) /
-                               std::max(shares[here], shares[there]) / stall;
-        reply.bytes_received = static_cast<std::uint64_t>(1e6 * reply.bandwidth_MBps);
-      }
-    }
-    return usable() ? replies : std::vector<std::optional<Reply>>(node_.size());
-  }
-  bool is_lost(int /*rank*/) const override { return false; }
-  bool usable() const override { return orders <= most_orders; }
+      : PlayedRanks(node_of_rank.size()), fabric(nodes), node_(std::move(node_of_rank)) {}
 
   std::vector<std::string> stress(const StressSettings& settings) {
     std::vector<Endpoint> placement;
@@ -104,9 +72,9 @@ class StressedRanks : public Ranks {
       placement.push_back(fabric.placement[node]);
       placement.back().rank = static_cast<int>(placement.size()) - 1;
     }
-    StressRun run(
-        *this, placement, settings, {},
-        {[&](const std::string& text) { printed += text; }, [](auto&&) {}, [](auto&&) {}});
+    Controller controller(*this, placement);
+    StressRun run(controller, settings, {},
+                  {[&](const std::string& text) { printed += text; }, [](auto&&) {}, [] {}});
     run.run();
     undecided = run.is_undecided();
     return accusations(judge_timings(run.table(), {}).findings);
@@ -116,21 +84,50 @@ class StressedRanks : public Ranks {
   MadeUpFabric::Pairs is_cut = [](int, int) { return false; };
   MadeUpFabric::Pairs corrupts = is_cut;
   double preempted = 0;
-  int orders = 0;
-  int most_orders = 10000;
   std::string printed;
   bool undecided = false;
 
  private:
   static double weight(int rank) { return 1 + 2 * (rank % 2); }
+
+  void play(const Order& order, Wave& wave) override {
+    std::map<int, double> shares;
+    for (const Meeting& one : wave) {
+      for (const int rank : {one.match.sender, one.match.receiver})
+        shares[node_[rank]] += weight(one.match.sender);
+    }
+    const auto fill = [&](Reading& reading, int rank, int peer) {
+      const int here = node_[rank];
+      const int there = node_[peer];
+      if (is_cut(here, there) || is_cut(there, here)) {
+        reading.progress = Progress::NoContact;
+        return;
+      }
+      const double stall = order.schedule.slots > 0 && random_() % 5 == 0 ? 4 : 1;
+      reading.corrupt = corrupts(there, here);
+      reading.pings_preempted_percent = static_cast<int>(100 * preempted);
+      if (std::holds_alternative<experiment::Bounce>(order.experiment)) {
+        reading.latency_us = stall * fabric.latency_us(here, there);
+      } else {
+        reading.bandwidth_MBps = fabric.bandwidth_MBps(there, here) * weight(std::min(rank, peer)) /
+                                 std::max(shares[here], shares[there]) / stall;
+        reading.received_KiB = static_cast<std::uint32_t>(1e3 * reading.bandwidth_MBps);
+      }
+    };
+    for (auto& [match, sender, receiver] : wave) {
+      fill(sender, match.sender, match.receiver);
+      fill(receiver, match.receiver, match.sender);
+    }
+  }
+
   std::vector<int> node_;
   std::mt19937 random_;
 };
 
 StressSettings group_stress(int group, int passes) {
-  return {Exercise::Flood, group, {16384, 32768}, 1, passes};
+  return {true, group, {16384, 32768}, 1, passes};
 }
-StressSettings latency_stress(int passes) { return {Exercise::Bounce, 2, {0}, 1, passes}; }
+StressSettings latency_stress(int passes) { return {false, 2, {0}, 1, passes}; }
 MadeUpFabric::Pairs one_way(int from, int to) {
   return [=](int src, int dst) { return src == from && dst == to; };
 }
@@ -192,7 +189,7 @@ TEST(StressRun, NamesWhatIsCutOrCorrupt) {
 TEST(StressRun, IsUndecidedWhenInterruptedBeforeItsRetests) {
   StressedRanks ranks(8, kRankANode);
   ranks.fabric.slow_down(one_way(0, 1), 0.5);
-  ranks.most_orders = 2;
+  ranks.most_turns = 2;
   EXPECT_THAT(ranks.stress(group_stress(2, -1)), IsEmpty());
   EXPECT_TRUE(ranks.undecided);
   EXPECT_THAT(ranks.printed, testing::ContainsRegex("n6:6 n7:7 +[0-9.]+ +- "));

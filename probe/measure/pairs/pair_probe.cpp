@@ -1,0 +1,106 @@
+#include "measure/pairs/pair_probe.hpp"
+
+#include <fmt/core.h>
+
+namespace fabric_diag {
+namespace {
+
+// The rest of the budget is kept for retests, which take longer and wait longer.
+constexpr double kScreeningShare = 0.7;
+constexpr double kLeastRetestSeconds = 5;
+constexpr double kRetestStretch = 2;
+constexpr double kLongStreamSeconds = 0.1;
+
+}  // namespace
+
+PairProbe::PairProbe(Controller& controller, Lanes lanes, Expectations expect, Reporter report)
+    : controller_(controller),
+      report_(std::move(report)),
+      log_(controller.placement(), lanes),
+      screening_(controller, log_, std::move(lanes)),
+      follower_(controller, log_, expect, report_),
+      retester_(*this, std::move(expect)) {}
+
+void PairProbe::wire(const std::function<void(TimingTable&)>& add_wiring) {
+  add_wiring(log_.table());
+  screening_.plan_cables();
+}
+
+std::vector<SameNodeTiming> PairProbe::measure_same_node(Deadline deadline) {
+  Order order{screening_.transfer(), kScreeningPatienceSeconds, {}};
+  for (const std::vector<int>& local : ranks_by_node(controller_.placement())) {
+    if (local.size() >= 2) order.schedule.listed.push_back({local[0], local[1]});
+  }
+  if (!controller_.usable()) return {};
+  std::vector<SameNodeTiming> timings;
+  for (const Sample& sample : controller_.run(order, deadline)) {
+    if (sample.is_missed()) continue;
+    const bool corrupt = sample.sender.corrupt || sample.receiver.corrupt;
+    timings.push_back(
+        {controller_.placement()[sample.match.sender].host,
+         static_cast<float>(sample.sender.latency_us),
+         static_cast<float>(std::max(sample.sender.bandwidth_MBps, sample.receiver.bandwidth_MBps)),
+         corrupt ? PairStatus::Corrupt : sample.status()});
+  }
+  return timings;
+}
+
+bool PairProbe::measure(Deadline deadline) {
+  const double start = monotonic_seconds();
+  screening_.plan_for(deadline.or_in(kScreeningShare * deadline.seconds_left()));
+  while (screening_.advance(follower_.stalling_ranks(), deadline)) {
+    report_(fmt::format("measured {} of {} pairs", table().pairs.size(), table().pairs_total));
+    if (log_.stalls().take_urgency()) follower_.follow(deadline);
+  }
+  const double retest_seconds = std::max(kLeastRetestSeconds, 2 * (monotonic_seconds() - start));
+  log_.stalls().suspect_lossy_nodes();
+  // Stalls first, as they make the pairs that they hit look slow or cut.
+  follower_.raise_old_suspicions();
+  follower_.follow(deadline);
+  retester_.run(retest_seconds, deadline);
+  follower_.suspect_ends_of_cut_pairs();
+  follower_.finish_watch(deadline);
+  if (follower_.follow(deadline)) retester_.run(kLeastRetestSeconds, deadline);
+  return controller_.usable();
+}
+
+bool PairProbe::can_retest(std::uint32_t pair) const {
+  const Match match = log_.match_of(pair);
+  return !controller_.is_lost(match.sender) && !controller_.is_lost(match.receiver);
+}
+
+std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, Deadline deadline) {
+  report_("retesting what looks slow or unreachable");
+  experiment::Transfer transfer = screening_.transfer();
+  transfer.both_ways = batch.symptom == Symptom::NoContact;
+  transfer.stream_seconds = is_long ? kLongStreamSeconds : kRetestStretch * kScreeningStreamSeconds;
+  if (batch.symptom == Symptom::HighLatency) {
+    transfer.ping_seconds *= kRetestStretch;
+    transfer.stream_seconds = 0;
+  }
+  Schedule schedule;
+  for (const std::uint32_t pair : batch.pairs) {
+    schedule.listed.push_back(log_.match_of(pair));
+    transfer.expected_MBps =
+        std::min<double>(transfer.expected_MBps, table().pairs[pair].bandwidth_MBps);
+    // A figure from the crowded screening can be too high as well as too low.
+    if (retested_.insert(pair).second && batch.symptom == Symptom::LowBandwidth)
+      log_.doubt_bandwidth(pair);
+  }
+
+  std::vector<RetestResult> results;
+  for (const Sample& sample : controller_.run(
+           {transfer, kRetestStretch * kScreeningPatienceSeconds, schedule}, deadline)) {
+    log_.record(sample, transfer.both_ways, {});
+    if (sample.is_missed()) continue;
+    const auto add = [&](int sender, int receiver, const Reading& reading) {
+      results.push_back({log_.pair_of(sender, receiver), reading.bandwidth_MBps,
+                         sample.pings_preempted(), sample.stream_preempted()});
+    };
+    add(sample.match.sender, sample.match.receiver, sample.receiver);
+    if (transfer.both_ways) add(sample.match.receiver, sample.match.sender, sample.sender);
+  }
+  return results;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,345 @@
+#include <gmock/gmock.h>
+
+#include "simulated_ranks.hpp"
+
+namespace fabric_diag {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::UnorderedElementsAre;
+
+TEST(Protocol, OrdersAndRepliesSurviveTheWire) {
+  Order order{
+      experiment::Flood{0.25, 4096}, 1.5, {{{0, 7, 0}, {3, 0, 1}}, {-1, 0}, 9, 0, 0, {0}, 2}};
+  order.sequence = 123456;
+  const std::string line = protocol_line(verb::kMeasure, order);
+  const auto read = protocol_message<Order>(line);
+  EXPECT_EQ(protocol_line(verb::kMeasure, read), line);
+  EXPECT_EQ(std::get<experiment::Flood>(read.experiment).message_bytes, 4096);
+  EXPECT_EQ(read.sequence, 123456);
+  EXPECT_EQ(read.schedule.listed.at(1).turn, 1);
+  EXPECT_THAT(read.schedule.rounds, ElementsAre(-1, 0));
+  EXPECT_EQ(read.schedule.waves, 2);
+
+  Reply reply{7, false, {{22, 117000, 11901.25, 1.125}, {}, {}}};
+  EXPECT_EQ(protocol_line(verb::kReply, reply), "reply 7 0 3 22 117000 11901 1.125;;;");
+  reply.readings[2].progress = Progress::Missed;
+  reply.readings[2].waits.seconds = 0.15;
+  const auto heard = protocol_message<Reply>(protocol_line(verb::kReply, reply));
+  ASSERT_EQ(heard.readings.size(), 3U);
+  EXPECT_EQ(heard.readings[1].progress, Progress::Complete);
+  EXPECT_EQ(heard.readings[2].progress, Progress::Missed);
+  EXPECT_EQ(heard.readings[2].waits.seconds, 0.15);
+}
+
+TEST(Schedule, EverySlotMeetsEveryOtherOnce) {
+  for (int slots = 2; slots < 40; ++slots) {
+    std::multiset<std::pair<int, int>> met;
+    for (int round = 0; round < round_count(slots); ++round) {
+      for (int slot = 0; slot < slots; ++slot) {
+        const int other = partner_in_round(slot, round, slots);
+        if (other < 0) continue;
+        ASSERT_EQ(partner_in_round(other, round, slots), slot);
+        ASSERT_EQ(met.count({slot, other}), 0U);
+        met.emplace(slot, other);
+      }
+    }
+    EXPECT_EQ(met.size(), static_cast<std::size_t>(slots * (slots - 1)));
+  }
+}
+
+TEST(Schedule, TheFirstRoundsCoverEveryNodeAndUplinkOfALargeCluster) {
+  constexpr int kSlots = 10001;
+  constexpr int kPerLeaf = 40;
+  std::set<int> nodes_that_crossed;
+  const std::vector<int> rounds = round_order(kSlots);
+  for (int i = 0; i < 4; ++i) {
+    for (int slot = 0; slot < kSlots; ++slot) {
+      const int other = partner_in_round(slot, rounds[i], kSlots);
+      if (other >= 0 && other / kPerLeaf != slot / kPerLeaf) nodes_that_crossed.insert(slot);
+    }
+  }
+  EXPECT_EQ(nodes_that_crossed.size(), static_cast<std::size_t>(kSlots));
+}
+
+TEST(PairProbe, AHealthyFabricTakesItsRoundsAndLittleMore) {
+  Trial trial(MadeUpFabric(32));
+  const TimingJudgement judgement = trial.run();
+  EXPECT_THAT(judgement.findings, IsEmpty());
+  EXPECT_EQ(judgement.coverage.pairs_measured, 32U * 31);
+  EXPECT_LE(trial.ranks.turns, 31 + 4);
+  EXPECT_LE(trial.ranks.orders, 9);
+}
+
+TEST(PairProbe, ASlowNodeIsConfirmedByAFewOfItsPairs) {
+  MadeUpFabric fabric(64);
+  fabric.slow_down([](int src, int) { return src == 9; }, 0.7);
+  Trial trial(fabric);
+  EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-node n9"));
+  EXPECT_LE(trial.ranks.turns, 63 + 13);
+}
+
+TEST(PairProbe, ItsOwnTrafficOnAnUplinkNeitherIsAFaultNorHidesOne) {
+  for (const int known_leaf_size : {4, 0}) {
+    for (const int slow_src : {2, 4, 7, 9}) {
+      MadeUpFabric fabric(16, known_leaf_size);
+      fabric.slow_down([=](int src, int dst) { return src == slow_src && dst == 13; }, 0.7);
+      Trial trial(fabric);
+      trial.ranks.per_shared_uplink = 4;
+      EXPECT_THAT(accusations(trial.run().findings),
+                  ElementsAre("slow-pair n" + std::to_string(slow_src) + ",n13"))
+          << known_leaf_size;
+    }
+  }
+}
+
+TEST(PairProbe, WavesShowAPairThatThinUplinksWouldHide) {
+  MadeUpFabric fabric(120);
+  fabric.slow_down([](int src, int dst) { return src == 7 && dst == 101; }, 0.7);
+  Trial trial(fabric);
+  trial.ranks.per_shared_uplink = 4;
+  EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-pair n7,n101"));
+  EXPECT_LT(trial.ranks.turns, 200);
+}
+
+TEST(PairProbe, WavesThatDoNotHelpAreGivenUp) {
+  MadeUpFabric fabric(32, 4);
+  fabric.slow_down([](int src, int dst) { return src / 4 != dst / 4; }, 0.5);
+  Trial trial(fabric);
+  EXPECT_THAT(accusations(trial.run().findings), IsEmpty());
+  EXPECT_LE(trial.ranks.turns, 31 + 8);
+}
+
+TEST(PairProbe, ThinUplinksLeaveAHealthyFabricDecided) {
+  for (const int known_leaf_size : {8, 0}) {
+    Trial trial(MadeUpFabric(48, known_leaf_size));
+    trial.ranks.per_shared_uplink = 8;
+    const TimingJudgement judgement = trial.run();
+    EXPECT_THAT(accusations(judgement.findings), IsEmpty()) << known_leaf_size;
+    EXPECT_FALSE(judgement.undecided) << known_leaf_size;
+  }
+}
+
+TEST(PairProbe, OneFaultDoesNotWitnessAgainstACrowdedSwitch) {
+  for (int slow = 0; slow < 20; slow += 3) {
+    MadeUpFabric fabric(20, 5);
+    fabric.slow_down([=](int src, int) { return src == slow; }, 0.3);
+    Trial trial(fabric);
+    trial.ranks.per_shared_uplink = 5;
+    EXPECT_THAT(accusations(trial.run().findings),
+                ElementsAre("slow-node n" + std::to_string(slow)));
+  }
+}
+
+TEST(PairProbe, OfVeryManyNodesASampleCoversEach) {
+  MadeUpFabric fabric(2100);
+  fabric.slow_down([](int src, int) { return src == 2000; }, 0.7);
+  Trial trial(fabric);
+  const TimingJudgement judgement = trial.run();
+  EXPECT_THAT(accusations(judgement.findings), ElementsAre("slow-node n2000"));
+  EXPECT_EQ(judgement.coverage.nodes_measured, 2100U);
+  EXPECT_LT(judgement.coverage.pairs_measured, 70'000U);
+}
+
+TEST(PairProbe, NodesThatShareTheirCpusTakeTurns) {
+  MadeUpFabric fabric(64);
+  fabric.slow_down([](int src, int dst) { return src == 40 && dst == 13; }, 0.7);
+  Trial trial(fabric);
+  trial.ranks.pairs_per_host = 8;
+  trial.ranks.most_turns = 250;
+  EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-pair n40,n13"));
+  EXPECT_LT(trial.ranks.turns, 120);
+}
+
+TEST(PairProbe, ASecondFaultOnASlowNodeIsNamedToo) {
+  MadeUpFabric fabric(8);
+  fabric.slow_down([](int src, int) { return src == 2; }, 0.7);
+  fabric.slow_down([](int src, int dst) { return src == 2 && dst == 5; }, 0.1);
+  EXPECT_THAT(accusations(Trial(fabric).run().findings),
+              UnorderedElementsAre("slow-node n2", "slow-pair n2,n5"));
+}
+
+TEST(PairProbe, WhatABusyCpuExplainsIsNotBlamedOnTheFabric) {
+  MadeUpFabric fabric(8);
+  fabric.slow_down([](int src, int dst) { return src == 0 && dst == 1; }, 0.7);
+  fabric.delay([](int src, int dst) { return src == 4 && dst == 5; }, 10);
+  EXPECT_THAT(accusations(Trial(fabric).run().findings),
+              UnorderedElementsAre("slow-pair n0,n1", "slow-pair n4,n5"));
+  Trial busy(fabric);
+  busy.ranks.preempted = 0.9;
+  const Findings findings = busy.run().findings;
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].id, FindingId::Congestion);
+}
+
+TEST(PairProbe, ABusyPeerDoesNotHideASlowNode) {
+  for (int peer = 1; peer < 8; ++peer) {
+    MadeUpFabric low(8);
+    low.slow_down([](int src, int) { return src == 0; }, 0.7);
+    MadeUpFabric late(8);
+    late.delay([](int src, int) { return src == 0; }, 10);
+    for (const MadeUpFabric& fabric : {low, late}) {
+      Trial trial(fabric);
+      trial.ranks.preempted = 0.9;
+      trial.ranks.only_busy_receiver = peer;
+      EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-node n0")) << peer;
+    }
+  }
+}
+
+TEST(PairProbe, APairJustUnderTheLimitMustBeSlowInALongStreamToo) {
+  MadeUpFabric fabric(8);
+  fabric.slow_down([](int src, int dst) { return src == 2 && dst == 5; }, 0.8);
+  EXPECT_THAT(accusations(Trial(fabric).run().findings), ElementsAre("slow-pair n2,n5"));
+  Trial slow_to_start(fabric);
+  slow_to_start.ranks.slow_pairs_recover_after_seconds = 0.05;
+  EXPECT_THAT(accusations(slow_to_start.run().findings), IsEmpty());
+}
+
+TEST(PairProbe, ACutNodeCostsFewTimeOutsAndNoOtherPairs) {
+  MadeUpFabric fabric(32);
+  fabric.slow_down([](int src, int dst) { return src == 6 || dst == 6; }, 0);
+  Trial trial(fabric);
+  const TimingJudgement judgement = trial.run();
+  EXPECT_THAT(accusations(judgement.findings), ElementsAre("unreachable-node n6"));
+  EXPECT_EQ(judgement.coverage.pairs_measured, 31U * 30);
+  EXPECT_LE(trial.played.probe.table().pairs.size(), 31U * 30 + 2 * PairLog::kFailuresToGiveUp);
+}
+
+TEST(PairProbe, AFrozenRankBlamesNobodyWhoWaitedForIt) {
+  Trial trial(MadeUpFabric(8));
+  trial.ranks.frozen = 3;
+  const TimingJudgement judgement = trial.run();
+  EXPECT_THAT(accusations(judgement.findings), IsEmpty());
+  EXPECT_EQ(judgement.coverage.pairs_measured, 7U * 6);
+}
+
+TEST(PairProbe, GoesOnWhereItsFirstRanksLeftOff) {
+  Trial trial(MadeUpFabric(16));
+  trial.ranks.most_turns = 5;
+  EXPECT_LT(trial.run().coverage.pairs_measured, 240U);
+  trial.ranks.most_turns = 21;
+  EXPECT_EQ(trial.run().coverage.pairs_measured, 240U);
+}
+
+// The first `nodes` places of a ring or torus. Each hop adds latency and costs bandwidth.
+MadeUpFabric torus_fabric(int nodes, const std::vector<int>& extent) {
+  MadeUpFabric fabric(nodes);
+  for (Endpoint& end : fabric.placement) {
+    end.unit = {extent.size() == 1 ? UnitShape::Ring : UnitShape::Torus, "pod", {}, extent};
+    int rest = end.rank;
+    for (const int size : extent)
+      end.unit.position.push_back(std::exchange(rest, rest / size) % size);
+  }
+  for (int hops = 2; hops <= 8; ++hops) {
+    const auto are_that_far = [extent, hops](int src, int dst) {
+      int distance = 0;
+      for (const int size : extent) {
+        const int steps =
+            std::abs(std::exchange(src, src / size) % size - std::exchange(dst, dst / size) % size);
+        distance += std::min(steps, size - steps);
+      }
+      return distance == hops;
+    };
+    fabric.delay(are_that_far, static_cast<float>(hops));
+    fabric.slow_down(are_that_far, 2 / static_cast<float>(hops + 1));
+  }
+  return fabric;
+}
+
+MadeUpFabric block_fabric(int nodes, int per_block) {
+  MadeUpFabric fabric(nodes);
+  for (Endpoint& end : fabric.placement)
+    end.unit = {UnitShape::Block, "b" + std::to_string(end.rank / per_block), {}};
+  const auto are_apart = [](int size) {
+    return [size](int src, int dst) { return src / size != dst / size; };
+  };
+  fabric.slow_down(are_apart(per_block), 0.25);
+  fabric.delay(are_apart(per_block), 3);
+  fabric.slow_down(are_apart(2 * per_block), 0.6);
+  fabric.delay(are_apart(2 * per_block), 1.5);
+  return fabric;
+}
+
+MadeUpFabric of_unknown_size(MadeUpFabric fabric) {
+  for (Endpoint& end : fabric.placement) end.unit.extent.clear();
+  return fabric;
+}
+
+TEST(PairProbe, TellsASlowNodeFromDistance) {
+  const std::map<std::string, MadeUpFabric> fabrics = {
+      {"ring of 3", torus_fabric(3, {3})},
+      {"ring of unknown size", of_unknown_size(torus_fabric(8, {8}))},
+      {"torus of unknown size", of_unknown_size(torus_fabric(16, {4, 2, 2}))},
+      {"ring of 4", torus_fabric(4, {4})},
+      {"ring of 5", torus_fabric(5, {5})},
+      {"ring of 16", torus_fabric(16, {16})},
+      {"part of a ring", torus_fabric(6, {16})},
+      {"flat torus", torus_fabric(4, {2, 2, 1})},
+      {"torus", torus_fabric(32, {4, 4, 2})},
+      {"2 blocks", block_fabric(6, 3)},
+      {"3 blocks", block_fabric(9, 3)},
+      {"4 blocks", block_fabric(8, 2)}};
+  for (const auto& [name, healthy] : fabrics) {
+    EXPECT_THAT(accusations(Trial(healthy).run().findings), IsEmpty()) << name;
+    for (const int slow : {0, 2}) {
+      for (const bool both_ways : {false, true}) {
+        MadeUpFabric fabric = healthy;
+        fabric.slow_down(
+            [=](int src, int dst) { return src == slow || (both_ways && dst == slow); }, 0.7);
+        EXPECT_THAT(accusations(Trial(fabric).run().findings),
+                    ElementsAre("slow-node n" + std::to_string(slow)))
+            << name << (both_ways ? ", both ways" : "");
+      }
+    }
+  }
+}
+
+TEST(PairProbe, NamesOnlyTheEndsOfASlowLinkInARing) {
+  for (const auto& [nodes, size, before] :
+       {std::tuple(8, 8, 1), {8, 8, 7}, {6, 16, 1}, {12, 16, 2}}) {
+    MadeUpFabric fabric = torus_fabric(nodes, {size});
+    const auto passes_link = [size = size, before = before](int src, int dst) {
+      const int ahead = (dst - src + size) % size;
+      return 2 * ahead <= size ? (before - src + size) % size < ahead
+                               : (before - dst + size) % size < size - ahead;
+    };
+    fabric.slow_down(passes_link, 0.4);
+    const auto [low, high] = std::minmax({before, (before + 1) % size});
+    EXPECT_THAT(accusations(Trial(fabric).run().findings),
+                ElementsAre("slow-pair n" + std::to_string(low) + ",n" + std::to_string(high)))
+        << nodes << " of " << size;
+  }
+}
+
+TEST(PairProbe, NamesANodeThatIsAloneInItsBlock) {
+  MadeUpFabric fabric(5);
+  for (Endpoint& end : fabric.placement) end.unit = {UnitShape::Block, "b" + end.host, {}};
+  fabric.slow_down([](int src, int dst) { return src == 1 || dst == 1; }, 0.7);
+  EXPECT_THAT(accusations(Trial(fabric).run().findings), ElementsAre("slow-node n1"));
+}
+
+TEST(PairProbe, NamesASlowBlockWithoutAnUplink) {
+  MadeUpFabric fabric = block_fabric(12, 3);
+  fabric.slow_down([](int src, int dst) { return (src < 3) != (dst < 3); }, 0.2);
+  const Findings findings = Trial(fabric).run().findings;
+  ASSERT_THAT(accusations(findings), ElementsAre("slow-switch n0,n1,n2"));
+  EXPECT_THAT(findings[0].summary, testing::HasSubstr("to and from block b0"));
+  EXPECT_THAT(findings[0].advice, testing::Not(testing::ContainsRegex("uplink|switch")));
+}
+
+TEST(PairProbe, BlamesTheLeafThatIsAloneUnderItsSpineOrIsABlockToo) {
+  MadeUpFabric fabric(8, 2);
+  for (Endpoint& end : fabric.placement) {
+    end.switches.insert(end.switches.begin() + 1, "over" + end.switches.back());
+    end.unit = {UnitShape::Block, "b" + std::to_string(end.rank / 2), {}};
+  }
+  fabric.slow_down([](int src, int dst) { return (src < 2) != (dst < 2); }, 0.7);
+  const Findings findings = Trial(fabric).run().findings;
+  ASSERT_THAT(accusations(findings), ElementsAre("slow-switch n0,n1"));
+  EXPECT_EQ(findings[0].switch_name, "leaf0");
+}
+
+}  // namespace
+}  // namespace fabric_diag
