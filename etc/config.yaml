@@ -10,6 +10,11 @@
   ## Example. The least bandwidth between any two nodes, in 10^6 bytes a second.
 #  bandwidth_MBps: 11000
 
+#fabric:
+  ## Example. What fabric-diag map has saved, with which a probe names a slow cable. Every node
+  ## must see it.
+#  map: /shared/fabric-diag/map
+
 #prolog:
   ## Whether the scripts for slurm.conf do anything.
 #  enabled: false

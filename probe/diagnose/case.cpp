@@ -5,7 +5,7 @@
 
 #include "diagnose/culprits.hpp"
 #include "diagnose/running/activity.hpp"
-#include "stack/ucx_devices.hpp"
+#include "stack/ucx.hpp"
 
 namespace fabric_diag {
 namespace {

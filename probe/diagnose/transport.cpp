@@ -7,7 +7,7 @@
 #include "diagnose/route.hpp"
 #include "diagnose/running/movement.hpp"
 #include "stack/library_words.hpp"
-#include "stack/transport_names.hpp"
+#include "stack/ucx.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {

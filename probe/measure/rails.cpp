@@ -6,6 +6,7 @@
 #include "measure/core/traffic_meter.hpp"
 #include "measure/pairs/pair_probe.hpp"
 #include "measure/site_map.hpp"
+#include "stack/library.hpp"
 #include "stack/rail_variables.hpp"
 #include "step/interruption.hpp"
 #include "step/memory_needs.hpp"
@@ -94,7 +95,8 @@ ProbeResult probe_all_rails(const ProbePlan& plan, const Expectations& expect,
   // A launch, a few rounds and their retests.
   const double least_seconds = 2 * main.startup_seconds + 2;
   const auto has_time = [&] { return !interrupted() && deadline.seconds_left() >= least_seconds; };
-  if (waiting.size() > 1 && has_time() && ranks_may_differ_in_rail(main.nodes.front()))
+  if (waiting.size() > 1 && has_time() &&
+      traits_of(main.nodes.front().mpi.family).ranks_may_differ_in_rail(main.nodes.front()))
     probe_together(rail_plan, folder, main.startup_seconds, waiting, deadline);
   for (; !waiting.empty(); waiting.pop_front()) {
     RailRun& rail = *waiting.front();

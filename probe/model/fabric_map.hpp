@@ -26,7 +26,7 @@ struct MapEnd {
   FD_FIELDS(device, port, lid, errors)
 };
 
-// If it joins an adapter to a switch, `from` is the adapter.
+// `from` is the adapter if it has one, and else the leaf switch if it has one.
 struct MapLink {
   MapEnd from;
   MapEnd to;

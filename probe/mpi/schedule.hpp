@@ -50,8 +50,16 @@ struct Schedule {
   int turns() const {
     return listed.empty() ? static_cast<int>(rounds.size()) : listed.back().turn + 1;
   }
-  // Counted through all turns.
-  int wave_of(const Match& match) const { return match.turn * waves + match.sender % waves; }
+  // Counted through all turns. Neighbours get different ones, since they share an uplink.
+  int wave_of(const Match& match) const {
+    int place = match.sender - first_rank;
+    if (!rounds.empty()) {
+      const int circle = round_count(slots);
+      const int past_round = (place - rounds[match.turn] + circle) % circle;
+      place = std::min(past_round, circle - past_round);
+    }
+    return match.turn * waves + place % waves;
+  }
 
   // -1 if it has none.
   int partner_of(int rank, int turn) const {

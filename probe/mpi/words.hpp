@@ -21,7 +21,7 @@ class WordWriter {
     } else if constexpr (std::is_arithmetic_v<Value>) {
       put_number(value);
     } else {
-      std::apply([this](auto&... field) { (put(field), ...); }, value.fields());
+      std::apply([this](auto&... field) { (this->put(field), ...); }, value.fields());
     }
   }
   template <class Item>
@@ -71,7 +71,7 @@ class WordReader {
     } else if constexpr (std::is_arithmetic_v<Value>) {
       value = number<Value>();
     } else {
-      std::apply([this](auto&... field) { (get(field), ...); }, value.fields());
+      std::apply([this](auto&... field) { (this->get(field), ...); }, value.fields());
     }
   }
   template <class Item>

@@ -100,6 +100,12 @@ class Rewriter {
     tool.output = std::move(output);
   }
 
+  // No public file has the routes.
+  void rewrite(WiredSwitch& wired, Role role) {
+    wired.exits.clear();
+    rewrite_fields(wired, role);
+  }
+
   void rewrite(NodeWatch& watch, Role role) {
     watch.program.clear();
     rewrite_fields(watch, role);

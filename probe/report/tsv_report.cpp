@@ -88,14 +88,16 @@ std::string render_tsv(const Report& report) {
                      text_cell(join(endpoint.switches, ".")), text_cell(endpoint.kind)});
   }
 
-  std::string text =
-      fmt::format("# fabric-diag " FABRIC_DIAG_VERSION
-                  " pair timings. MB is 10^6 bytes. Latency is half a round trip.\n"
-                  "# pairs_total: {}\n{}{}{}"
-                  "src_rank\tsrc_host\tdst_rank\tdst_host\tlatency_us\tbandwidth_MBps\tstatus\t"
-                  "retests\tworst_retest_MBps\tsrc_switch\tdst_switch\tsrc_kind\tdst_kind\n",
-                  table.pairs_total, table.screened ? "# screened: yes\n" : "",
-                  unmeasured_lines(table), link_lines(table) + unit_lines(table));
+  const bool has_sharers = std::any_of(table.pairs.begin(), table.pairs.end(),
+                                       [](const PairTiming& pair) { return pair.sharers > 0; });
+  std::string text = fmt::format(
+      "# fabric-diag " FABRIC_DIAG_VERSION
+      " pair timings. MB is 10^6 bytes. Latency is half a round trip.\n"
+      "# pairs_total: {}\n{}{}{}"
+      "src_rank\tsrc_host\tdst_rank\tdst_host\tlatency_us\tbandwidth_MBps\tstatus\t"
+      "retests\tworst_retest_MBps\tsrc_switch\tdst_switch\tsrc_kind\tdst_kind{}\n",
+      table.pairs_total, table.screened ? "# screened: yes\n" : "", unmeasured_lines(table),
+      link_lines(table) + unit_lines(table), has_sharers ? "\tsharers" : "");
   for (const PairTiming& pair : table.pairs) {
     const EndpointCells& src = cells.at(pair.src);
     const EndpointCells& dst = cells.at(pair.dst);
@@ -110,6 +112,7 @@ std::string render_tsv(const Report& report) {
     append_cell(text, dst.switches);
     append_cell(text, src.kind);
     append_cell(text, dst.kind);
+    if (has_sharers) append_cell(text, fmt::format_int(pair.sharers).c_str());
     text += '\n';
   }
   return text;

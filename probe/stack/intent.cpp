@@ -1,11 +1,10 @@
 #include "stack/intent.hpp"
 
 #include <algorithm>
-#include <array>
-#include <functional>
 
-#include "stack/transport_names.hpp"
-#include "stack/ucx_devices.hpp"
+#include "stack/libfabric.hpp"
+#include "stack/nccl.hpp"
+#include "stack/ucx.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -29,19 +28,6 @@ bool settings_ask_for_rdma(const NodeSnapshot& node) {
   return std::any_of(settings.begin(), settings.end(), [&](const Setting& setting) {
     return setting.includes() && is_one_of("verbs", providers_named(node, setting));
   });
-}
-
-// "^" leaves out, "=" asks for whole names in place of prefixes, and the port is optional.
-bool nccl_list_allows(const Setting& list, const NamedPort& port) {
-  const auto words = split(list.value, "^=, ");
-  return list.excludes() != std::any_of(words.begin(), words.end(), [&](const std::string& word) {
-           const auto parts = split(word, ":");
-           if (parts.empty()) return false;
-           const std::string& device = port.device->name;
-           return (contains(list.value, "=") ? device == parts[0]
-                                             : starts_with(device, parts[0])) &&
-                  (parts.size() == 1 || parts[1] == std::to_string(port.port->number));
-         });
 }
 
 template <class Predicate>
@@ -69,35 +55,6 @@ bool has_rdma_fabric(const NodeSnapshot& node, const Expectations& expect) {
   };
   return std::any_of(ports.begin(), ports.end(), is_meant) ||
          (!ports.empty() && settings_ask_for_rdma(node));
-}
-
-Setting sign_of_nccl(const NodeSnapshot& node) {
-  // Modules and login scripts set these whether or not the job uses the library.
-  constexpr std::array kIdle = {"DEBUG*", "VERSION", "HOME", "ROOT*",
-                                "DIR",    "PATH",    "LIB*", "INC*"};
-  const bool may_use_it =
-      has_gpu_driver(node) || value_of(node.environment, "FI_PROVIDER") == "efa";
-  if (value_of(node.environment, "NCCL_IB_DISABLE") == "1" ||
-      to_lower(value_of(node.environment, "NCCL_NET")) == "socket") {
-    return {};
-  }
-  for (const auto& entry : node.environment) {
-    const std::string& name = entry.first;
-    if (!starts_with(name, "NCCL_") && !starts_with(name, "RCCL_")) continue;
-    const std::string rest = name.substr(name.find('_') + 1);
-    if (!name_matches_any(rest, kIdle) || (may_use_it && starts_with(rest, "DEBUG"))) {
-      return variable_setting(node, name);
-    }
-  }
-  return {};
-}
-
-bool leaves_fabric_to_nccl(const NodeSnapshot& node, const Plan& plan) {
-  const Setting btl = variable_setting(node, "OMPI_MCA_btl");
-  const bool asks_for_tcp = (plan.stack == Stack::Btl && btl.includes() && btl.allows("tcp")) ||
-                            std::any_of(plan.obstacles.begin(), plan.obstacles.end(),
-                                        std::mem_fn(&Obstacle::by_variable));
-  return asks_for_tcp && sign_of_nccl(node).is_set();
 }
 
 std::vector<NamedPort> chosen_ports(const NodeSnapshot& node, const Expectations& expect) {

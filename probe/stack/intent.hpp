@@ -14,12 +14,6 @@ bool is_expected_for_rdma(const NamedPort& port, const Expectations& expect);
 // unasked, in networks that were never set up for it, so there a setting has to speak of it.
 bool has_rdma_fabric(const NodeSnapshot& node, const Expectations& expect);
 
-// The variable which shows that NCCL or RCCL carries the job's data over the fabric, if one does.
-Setting sign_of_nccl(const NodeSnapshot& node);
-
-// The job itself puts MPI on TCP, as GPU recipes do because MPI only starts their ranks.
-bool leaves_fabric_to_nccl(const NodeSnapshot& node, const Plan& plan);
-
 // The active ports that the job's settings, else the site's expectation, leave; the compute ports
 // among them, unless each was named.
 std::vector<NamedPort> chosen_ports(const NodeSnapshot& node, const Expectations& expect);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "stack/transport_names.hpp"
+#include "stack/library.hpp"
+#include "stack/ucx.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -76,25 +77,11 @@ std::vector<LibraryWord> words_in_line(std::string_view line, std::string_view l
 
 }  // namespace
 
-Variables logging_variables(MpiFamily family, bool first_node) {
-  // Intel MPI's ranks must agree on the level, and only rank 0 prints at this one.
-  if (family == MpiFamily::IntelMpi) return {{"I_MPI_DEBUG", "2"}};
-  if (!first_node) return {};
-  if (family == MpiFamily::OpenMpi) {
-    return {{"OMPI_MCA_pml_base_verbose", "10"},
-            {"OMPI_MCA_btl_base_verbose", "1"},
-            {"OMPI_MCA_mtl_base_verbose", "10"},
-            {"OMPI_MCA_opal_common_ofi_verbose", "1"},
-            {"UCX_LOG_LEVEL", "info"}};
-  }
-  return {{"MPIR_CVAR_DEBUG_SUMMARY", "1"}, {"UCX_LOG_LEVEL", "info"}};
-}
-
 bool is_logging_variable(const std::string& name) {
   static const Variables all = [] {
     Variables variables;
     for (const MpiFamily family : {MpiFamily::OpenMpi, MpiFamily::Mpich, MpiFamily::IntelMpi}) {
-      variables.merge(logging_variables(family, true));
+      variables.merge(traits_of(family).logging_variables(true));
     }
     return variables;
   }();

@@ -7,8 +7,7 @@
 
 namespace fabric_diag {
 
-// For the probe's own ranks. They log during start-up and connection set-up, never per message.
-Variables logging_variables(MpiFamily family, bool first_node);
+// One that the probe sets to have its ranks say this.
 bool is_logging_variable(const std::string& name);
 
 // The names in LibraryWord.

@@ -7,6 +7,7 @@
 #include "model/finding.hpp"
 #include "model/snapshot.hpp"
 #include "stack/facts.hpp"
+#include "stack/hardware.hpp"
 #include "stack/settings.hpp"
 
 namespace fabric_diag {
@@ -30,6 +31,9 @@ struct Obstacle {
   std::string setting = {};  // the key of the one that it comes from, if any
 };
 using Obstacles = std::vector<Obstacle>;
+
+Obstacle setting_obstacle(Layer layer, const Setting& setting, const std::string& effect,
+                          std::string fix);
 
 struct Plan {
   Stack stack = Stack::Unknown;

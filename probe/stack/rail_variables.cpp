@@ -30,11 +30,4 @@ Variables rail_variables(const NodeSnapshot& node, const std::string& device) {
   return variables;
 }
 
-bool ranks_may_differ_in_rail(const NodeSnapshot& node) {
-  const auto port = best_port(node);
-  const bool may_use_psm2 = port && port->port->link_layer == LinkLayer::OmniPath;
-  return node.mpi.family == MpiFamily::CrayMpich ||
-         (node.mpi.family == MpiFamily::OpenMpi && !may_use_psm2);
-}
-
 }  // namespace fabric_diag

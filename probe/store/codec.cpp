@@ -94,9 +94,9 @@ void add_member(Json& object, std::string_view name, Json value) {
 
 // A million pairs as JSON objects would take a gigabyte to parse, so each is one short string.
 Json ModelJson::write(const PairTiming& value) {
-  return fmt::format("{} {} {} {} {} {} {}", value.src, value.dst, value.latency_us,
+  return fmt::format("{} {} {} {} {} {} {} {}", value.src, value.dst, value.latency_us,
                      value.bandwidth_MBps, name_of(value.status), value.retests,
-                     value.worst_retest_MBps);
+                     value.worst_retest_MBps, value.sharers);
 }
 
 void ModelJson::read(const Json& json, PairTiming& value) {

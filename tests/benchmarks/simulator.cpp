@@ -11,6 +11,7 @@
 #include "measure/site_map.hpp"
 #include "routed_fabric.hpp"
 #include "store/subnet/map_file.hpp"
+#include "support/child.hpp"
 #include "support/ranges.hpp"
 
 namespace {
@@ -123,7 +124,7 @@ Result simulate(const Fabric& fabric, const Noise& noise, unsigned seed) {
         stderr, "seed {}: {} at {:.2f}; {} nodes, {} a leaf, taper {}, {}; {:.1f} s: {}{:.90}\n",
         seed, name_of(fabric.fault), fabric.share, fabric.nodes, fabric.per_leaf, fabric.taper,
         fabric.is_known_to_slurm ? "known" : "unknown", monotonic_seconds() - start,
-        judgement.undecided ? "undecided " : "", join(found, "; "));
+        judgement.undecided ? judgement.findings.at(found.size()).summary : "", join(found, "; "));
   }
   return {is_right, judgement.coverage, monotonic_seconds() - start, ranks.bytes_through_srun()};
 }
@@ -143,10 +144,12 @@ void simulate_many(const Noise& noise, unsigned count) {
   constexpr unsigned kFaults = enum_names(Fault{}).size() - 1;
   unsigned right = 0;
   unsigned alarms = 0;
-  for (unsigned seed = 0; seed < count; ++seed) {
+  const auto first =
+      static_cast<unsigned>(parse_unsigned(value_of(current_environment(), "SEED")).value_or(0));
+  for (unsigned seed = first; seed < first + count; ++seed) {
     const auto fault = static_cast<Fault>(1 + seed % kFaults);
     right += simulate(fabric_of(seed, fault), noise, seed).is_right ? 1 : 0;
-    alarms += simulate(fabric_of(count + seed, Fault::None), noise, count + seed).is_right ? 0 : 1;
+    alarms += simulate(fabric_of(seed, Fault::None), noise, seed).is_right ? 0 : 1;
   }
   fmt::print("faulty: exactly right on {} of {} (target: 99%); healthy: {} not ok (1 in 1,000)\n",
              right, count, alarms);

@@ -12,6 +12,8 @@
 #include "collect/secrets.hpp"
 #include "collect/settings_files.hpp"
 #include "diagnose/diagnose.hpp"
+#include "diagnose/subnet/map_review.hpp"
+#include "diagnose/subnet/wiring.hpp"
 #include "privacy/reveal.hpp"
 #include "prolog/baseline.hpp"
 #include "prolog/suspects.hpp"
@@ -25,6 +27,7 @@
 #include "store/codec.hpp"
 #include "store/config_file.hpp"
 #include "store/signatures_file.hpp"
+#include "store/subnet/dumps.hpp"
 #include "store/tables/table_file.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
@@ -170,6 +173,20 @@ bool host_list(const std::string& input) {
   return true;
 }
 
+bool subnet_dump(const std::string& input) {
+  const MemoryFile file(input);
+  const auto map = unless_refused<std::runtime_error>([&] {
+    MapBuilder builder;
+    read_subnet_dump(file.path(), "dump", builder);
+    return builder.finish();
+  });
+  if (!map) return false;
+  review_map(*map, *map);
+  TimingTable table{{{0, "cn1", {}, ""}, {1, "cn3", {}, ""}}};
+  wire_table(table, *map);
+  return table.wiring.misfit.empty();
+}
+
 bool host_file(const std::string& input) {
   const MemoryFile file(input);
   const auto read = [&] { return read_host_file(file.path(), {"cn1", "cn2", "cn3"}); };
@@ -242,6 +259,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"option", fuzz::option},
       {"private-text", fuzz::private_text},
       {"settings", fuzz::settings},
+      {"subnet-dump", fuzz::subnet_dump},
       {"suspects", fuzz::suspects},
       {"table", fuzz::table},
       {"tool-output", fuzz::tool_output},

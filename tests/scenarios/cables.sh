@@ -85,7 +85,7 @@ map_reports_what_has_changed() {
   expect_text err '^fabric-diag: part:40: .*cut'
 
   tell_subnet 'PerformanceSet "leaf1"[6] PortCounters.SymbolErrorCounter=77'
-  on_subnet ibportstate 18 7 width 1 >/dev/null 2>&1
+  on_subnet ibportstate -D 0,1,5,2 7 width 1 >/dev/null 2>&1
   on_subnet ibportstate -D 0,1,7 2 width 1 >/dev/null 2>&1
   tell_subnet 'Unlink "leaf4"[5]'
   tell_subnet 'Unlink "cn9"'

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "diagnose/rules/bad_settings.hpp"
-#include "stack/transport_names.hpp"
+#include "stack/libfabric.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {

@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "diagnose/rules/bad_settings.hpp"
-#include "stack/transport_names.hpp"
-#include "stack/ucx_devices.hpp"
+#include "stack/ucx.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {

@@ -6,6 +6,7 @@
 #include "diagnose/node_checks.hpp"
 #include "diagnose/rules/rules.hpp"
 #include "stack/intent.hpp"
+#include "stack/nccl.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {

@@ -6,7 +6,7 @@
 
 #include "diagnose/rules/bad_settings.hpp"
 #include "diagnose/rules/rules.hpp"
-#include "stack/ucx_devices.hpp"
+#include "stack/ucx.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {

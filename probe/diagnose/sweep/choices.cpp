@@ -8,10 +8,10 @@
 #include <set>
 #include <utility>
 
+#include "stack/libfabric.hpp"
 #include "stack/library_words.hpp"
 #include "stack/plan.hpp"
-#include "stack/transport_names.hpp"
-#include "stack/ucx_devices.hpp"
+#include "stack/ucx.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {

@@ -5,6 +5,7 @@
 #include "diagnose/timings/cable_routes.hpp"
 #include "diagnose/timings/cover.hpp"
 #include "diagnose/timings/shared_routes.hpp"
+#include "support/ranges.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -52,6 +53,10 @@ void describe_mapped(const Comparison& comparison, const Suspect& suspect, Findi
       if (wiring.leaves[end] == cable.from) below.push_back(end);
     }
   }
+  std::vector<NamedCable>& links = finding.traffic->cable.links;
+  std::stable_sort(links.begin(), links.end(), [](const NamedCable& a, const NamedCable& b) {
+    return host_before(a.from_switch, b.from_switch);
+  });
   finding.avoid = hosts_that_cover(comparison, pairs_over(comparison, suspect.cables));
   finding.nodes = below.empty() ? finding.avoid : hosts_at(comparison.table(), below);
 }

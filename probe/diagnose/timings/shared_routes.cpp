@@ -99,12 +99,25 @@ class RouteSearch {
     return pairs;
   }
 
-  bool are_enough(const PairList& pairs) const {
+  // One cable carries a fair share of what crosses its switch's edge, or much that goes to one
+  // node. Slow pairs that are strewn over a large table do neither.
+  bool are_enough(const PairList& pairs, const PairList& home) const {
+    constexpr std::size_t kMostUplinks = 40;
+    constexpr int kManyPeers = 8;
+    if (node_pairs(confirmed_among(pairs)).size() < kFewestSharingPairs) return false;
     const NodeEdges all = node_pairs(pairs);
-    NodeSet ends;
-    for (const auto& [one, other] : all) ends.insert({one, other});
-    return node_pairs(confirmed_among(pairs)).size() >= kFewestSharingPairs &&
-           (all.size() > kFewestSharingPairs || ends.size() < 2 * all.size());
+    std::map<std::uint32_t, int> peers;
+    int most_peers = 0;
+    for (const auto& [one, other] : all)
+      most_peers = std::max({most_peers, ++peers[one], ++peers[other]});
+    if (most_peers >= kManyPeers) return true;
+    std::vector<char> is_home(table_.endpoints.size());
+    for (const std::uint32_t end : home) is_home[end] = 1;
+    const std::size_t crossing = std::count_if(
+        table_.pairs.begin(), table_.pairs.end(),
+        [&](const PairTiming& pair) { return is_home[pair.src] != is_home[pair.dst]; });
+    return kMostUplinks * pairs.size() >= crossing &&
+           (all.size() > kFewestSharingPairs || most_peers > 1);
   }
 
   template <class Predicate>
@@ -152,7 +165,9 @@ class RouteSearch {
         if (!std::binary_search(rivals.begin(), rivals.end(), best->endpoints.front()))
           best->rivals = rivals;
       }
-      if ((best && members.size() <= best->pairs.size()) || !are_enough(members)) continue;
+      if (members.size() < kFewestSharingPairs || (best && members.size() <= best->pairs.size()) ||
+          !are_enough(members, endpoints_under(place.second)))
+        continue;
       best = Suspect{
           symptom_,          Culprit::Cable, true, place.second, endpoints_under(place.second),
           std::move(members)};
@@ -183,11 +198,11 @@ class RouteSearch {
     std::copy_if(alike.begin(), alike.end(), std::back_inserter(members), [&](std::uint32_t pair) {
       return home.count(src_of(pair)) + home.count(dst_of(pair)) > 0;
     });
-    if (!are_enough(members)) return std::nullopt;
     const auto is_home = [&](std::uint32_t end) {
       return home.count(comparison_.node_of(end)) > 0;
     };
     Suspect suspect{symptom_, Culprit::Cable, true, "", endpoints_where(is_home), members};
+    if (!are_enough(members, suspect.endpoints)) return std::nullopt;
     if (2 * home.size() >= comparison_.node_count()) {
       suspect.rivals = endpoints_where([&](std::uint32_t end) { return !is_home(end); });
       if (suspect.rivals.size() < suspect.endpoints.size()) suspect.rivals.swap(suspect.endpoints);
@@ -242,16 +257,20 @@ Routing routing_of(const Comparison& comparison, const Suspect& suspect) {
   std::map<std::pair<std::string_view, std::uint32_t>, std::array<std::size_t, 2>> counts;
   for (std::uint32_t index = 0; index < table.pairs.size(); ++index) {
     const PairTiming& pair = table.pairs[index];
-    if (is_home[pair.src] == is_home[pair.dst] ||
+    const std::vector<std::string>& switches = table.endpoints[pair.src].switches;
+    if (is_home[pair.src] == is_home[pair.dst] || (switches.empty() && is_home[pair.src] == 0) ||
         (is_slow[index] == 0 && comparison.grade(index, suspect.symptom) != Grade::Normal)) {
       continue;
     }
-    const std::vector<std::string>& switches = table.endpoints[pair.src].switches;
     ++counts[{switches.empty() ? std::string_view() : switches.back(), pair.dst}][is_slow[index]];
   }
   std::size_t against = 0;
-  for (const auto& [way, count] : counts) against += std::min(count[0], count[1]);
-  return 5 * against <= suspect.pairs.size() ? Routing::ByDestination : Routing::ByConnection;
+  std::size_t slow = 0;
+  for (const auto& [way, count] : counts) {
+    against += std::min(count[0], count[1]);
+    slow += count[1];
+  }
+  return 5 * against <= slow ? Routing::ByDestination : Routing::ByConnection;
 }
 
 }  // namespace fabric_diag

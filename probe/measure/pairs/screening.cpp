@@ -57,23 +57,29 @@ void Screening::plan_for(Deadline end) {
   constexpr std::size_t kSamplePairs = 60'000;
   constexpr std::size_t kFewestRounds = 6;
   end_ = end;
+  most_pairs_ = SIZE_MAX;
   const bool all_fit =
       transfer_.duration() <= seconds_a_round() && log_.table().pairs_total <= kMostProbedPairs;
   most_pairs_ = all_fit ? kMostProbedPairs
                         : std::max(kSamplePairs, kFewestRounds * log_.table().endpoints.size());
 }
 
+std::size_t Screening::pairs_left() const {
+  return most_pairs_ - std::min(most_pairs_, log_.table().pairs.size());
+}
+
 // That the budget allows for each of those that are left.
 double Screening::seconds_a_round() const {
   std::size_t left = 1;
   for (const std::size_t done : rounds_done_) left += rounds_.size() - done;
+  left = std::min(left, lanes_.size() * (1 + pairs_left() / log_.table().endpoints.size()));
   return end_.seconds_left() / static_cast<double>(left);
 }
 
 int Screening::affordable_waves() const {
   constexpr double kMargin = 1.15;
   // With a map it is known which pairs shared a cable.
-  if (most_pairs_ < kMostProbedPairs || !plan_.rounds.empty()) return 1;
+  if (!plan_.rounds.empty()) return 1;
   experiment::Transfer shortest = transfer_;
   if (transfer_.expected_MBps >= kLeastMBpsForShortStreams)
     shortest.stream_seconds = kShortStreamSeconds;
@@ -83,8 +89,7 @@ int Screening::affordable_waves() const {
 bool Screening::advance(const std::set<int>& stalling, Deadline deadline) {
   if (!controller_.usable() || end_.passed()) return false;
   const auto behind = std::min_element(rounds_done_.begin(), rounds_done_.end());
-  if (*behind == rounds_.size() ||
-      (log_.table().pairs.size() >= most_pairs_ && !is_planned(*behind)))
+  if (*behind == rounds_.size() || (pairs_left() == 0 && !is_planned(*behind)))
     return make_up(stalling);
   if (*behind > 0 && !std::exchange(is_calibrated_, true)) {
     calibrate(deadline);
@@ -166,13 +171,12 @@ Schedule Screening::schedule_for(const std::vector<int>& lane, std::size_t first
 void Screening::run_rounds(std::size_t lane, const std::set<int>& stalling, Deadline deadline) {
   const double round_seconds = crowding_.waves() * std::max(seconds_a_wave_, transfer_.duration());
   const double order_seconds = std::min(kLongestOrderSeconds, end_.seconds_left());
-  const std::size_t pairs_left = most_pairs_ - std::min(most_pairs_, log_.table().pairs.size());
   std::size_t& done = rounds_done_[lane];
   const std::size_t last = is_planned(done) ? kFirstPlanned + plan_.rounds.size() : rounds_.size();
   const std::size_t count =
       std::max<std::size_t>(1, std::min({rounds_an_order_, last - done,
                                          static_cast<std::size_t>(order_seconds / round_seconds),
-                                         pairs_left / log_.table().endpoints.size()}));
+                                         pairs_left() / log_.table().endpoints.size()}));
   Order order{transfer_, kScreeningPatienceSeconds,
               schedule_for(lanes_[lane], done, count, stalling)};
   if (crowding_.shares_links() && round_seconds > seconds_a_round() &&

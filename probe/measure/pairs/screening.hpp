@@ -35,6 +35,7 @@ class Screening {
   Schedule schedule_for(const std::vector<int>& lane, std::size_t first, std::size_t count,
                         const std::set<int>& stalling);
   int affordable_waves() const;
+  std::size_t pairs_left() const;
   double seconds_a_round() const;
   Samples screen(const Order& order, Deadline deadline);
   bool is_avoided(int rank, const std::set<int>& stalling, std::size_t after_failures) const;

@@ -8,9 +8,8 @@
 #include <csignal>
 
 #include "collect/elf.hpp"
-#include "stack/cray_settings.hpp"
 #include "stack/intent.hpp"
-#include "stack/library_words.hpp"
+#include "stack/library.hpp"
 #include "stack/rail_variables.hpp"
 #include "support/installation.hpp"
 #include "support/programs.hpp"
@@ -58,7 +57,7 @@ Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Vari
     if (node.mpi.pmix.path.empty()) throw std::runtime_error("there is no PMIx library");
     return {{installed_loader(), "pmix-client", node.mpi.pmix.path}, environment};
   }
-  environment.merge(logging_variables(node.mpi.family, place.in_step == 0));
+  environment.merge(traits_of(node.mpi.family).logging_variables(place.in_step == 0));
   // Otherwise UCX blocks in connect() to a peer that is cut off, past any deadline of the rank's.
   environment.emplace("UCX_TCP_CONN_NB", "y");
   environment.emplace("UCX_WARN_UNUSED_ENV_VARS", "n");

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <stdexcept>
+#include <tuple>
 
 namespace fabric_diag {
 namespace {
@@ -38,12 +40,17 @@ void MapBuilder::add_errors(Port port, const std::string& counter, std::uint64_t
 }
 
 void MapBuilder::join_links() {
-  const auto end_at = [&](const PortKey& port, const HalfLink& half) {
-    const std::uint32_t device = devices_.at(port.first);
-    const bool is_switch = map_.devices[device].is_switch;
-    return MapEnd{device, port.second, is_switch ? 0 : half.lid,
-                  errors_[{is_switch ? port.first : half.port_guid, port.second}]};
+  const auto is_switch = [&](const PortKey& port) {
+    return map_.devices[devices_.at(port.first)].is_switch;
   };
+  const auto end_at = [&](const PortKey& port, const HalfLink& half) {
+    return MapEnd{devices_.at(port.first), port.second, is_switch(port) ? 0 : half.lid,
+                  errors_[{is_switch(port) ? port.first : half.port_guid, port.second}]};
+  };
+  std::set<std::uint64_t> leaves;
+  for (const auto& [port, half] : halves_) {
+    if (!is_switch(port)) leaves.insert(half.to.first);
+  }
   for (const auto& [port, half] : halves_) {
     const auto back = halves_.find(half.to);
     if (back == halves_.end() || back->second.to != port) {
@@ -52,7 +59,7 @@ void MapBuilder::join_links() {
                             half.to.second, half.to.first));
     }
     const auto order = [&](const PortKey& one) {
-      return std::pair(map_.devices[devices_.at(one.first)].is_switch, one);
+      return std::tuple(is_switch(one), leaves.count(one.first) == 0, one);
     };
     if (order(port) < order(half.to))
       map_.links.push_back(

@@ -83,6 +83,7 @@ class HeaderReader {
     const std::string name = letters_of(names_[column_]);
     if (name == "status") return assign(columns_.status);
     if (name == "retests") return assign(columns_.retests);
+    if (name == "sharers") return assign(columns_.sharers);
     if (name == "worstretestmbps") return assign(columns_.worst_retest);
     // A data frame leaves its index, which comes first, without a name.
     if (!read_end() && (column_ > 0 || !name.empty())) others_.push_back(column_);

@@ -24,6 +24,7 @@ struct Columns {
   int status = -1;
   int retests = -1;
   int worst_retest = -1;
+  int sharers = -1;
   int message_size = -1;
   std::vector<std::pair<int, std::string>> unknown;  // with their names: they may hold a measure
   double us_per_unit = 1;

@@ -249,6 +249,8 @@ class RowReader {
   }
 
   void read_retests(const Cells& cells, PairTiming& pair) {
+    if (const std::string_view sharers = cell_at(cells, columns_.sharers); !sharers.empty())
+      pair.sharers = whole_number(sharers, "count of sharers", UINT8_MAX);
     const std::string_view retests = cell_at(cells, columns_.retests);
     if (retests.empty() || retests == "0") return;
     pair.retests = whole_number(retests, "count of retests", UINT8_MAX);

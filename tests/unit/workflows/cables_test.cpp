@@ -7,7 +7,11 @@
 #include "diagnose/subnet/wiring.hpp"
 #include "diagnose/timings/cover.hpp"
 #include "made_up_subnet.hpp"
+#include "report/render.hpp"
+#include "scratch.hpp"
 #include "simulated_ranks.hpp"
+#include "store/codec.hpp"
+#include "store/tables/table_file.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -191,6 +195,21 @@ TEST(Cables, TheFirstRoundsCoverEveryCableAndShareNone) {
     EXPECT_EQ(covered.size(), 2U * leaves * spines);
     EXPECT_EQ(pairs == 16 * 15 / 2, plan.has_all_pairs);
   }
+}
+
+TEST(Cables, PairsThatSharedACableAreExcusedAlsoOnceSaved) {
+  TimingTable table = table_of_all_pairs(MadeUpFabric(8));
+  table.screened = true;
+  table.pairs[5] = {0, 6, 1, 6000, PairStatus::Ok, 0, 0, 1};
+  Report report;
+  report.evidence.probe.emplace().timings = table;
+  const Scratch scratch;
+  for (const TimingTable& again : {decode<ProbeRun>(encode(*report.evidence.probe), "").timings,
+                                   load_timing_table(scratch.write("pairs", render_tsv(report)))}) {
+    EXPECT_THAT(judge_timings(again, {}).findings, IsEmpty());
+  }
+  table.pairs[5].bandwidth_MBps = 3000;
+  EXPECT_EQ(judge_timings(table, {}).findings.at(0).id, FindingId::Congestion);
 }
 
 TEST(Cables, TheCoverIsTheSmallest) {

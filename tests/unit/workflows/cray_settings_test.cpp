@@ -11,7 +11,7 @@ TEST(CraySettings, ThatWouldAbortTheProbeDoNotReachItsRank) {
   const Variables job = {{"MPICH_GPU_SUPPORT_ENABLED", "1"},
                          {"MPICH_OFI_NIC_POLICY", "GPU"},
                          {"FI_CXI_RX_MATCH_MODE", "hybrid"}};
-  const auto rank = rank_command(options, {}, job, true).environment;
+  const auto rank = rank_command(options, {}, job, {}).environment;
   EXPECT_EQ(value_of(rank, "MPICH_GPU_SUPPORT_ENABLED"), "0");
   EXPECT_EQ(value_of(rank, "MPICH_OFI_NIC_POLICY"), "");
   EXPECT_EQ(value_of(rank, "FI_CXI_RX_MATCH_MODE"), "hybrid");

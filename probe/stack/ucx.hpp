@@ -1,11 +1,18 @@
-// UCX_NET_DEVICES, read as the job's version of UCX reads it.
+// UCX: its transports, and UCX_NET_DEVICES as the job's version reads it.
 #pragma once
 
-#include "stack/facts.hpp"
-#include "stack/hardware.hpp"
-#include "stack/settings.hpp"
+#include "stack/plan.hpp"
 
 namespace fabric_diag {
+
+// The transports that one word of UCX_TLS stands for: "rc" gives rc_verbs and rc_mlx5.
+std::vector<std::string> ucx_transports_meant(std::string_view word);
+bool is_ucx_rdma_transport(std::string_view transport);
+// One within a node, or for a GPU: it says nothing of the way between nodes.
+bool is_ucx_local_transport(std::string_view transport);
+bool ucx_tls_allows(const Setting& tls, std::string_view transport);
+// What UCX has on this node; without an answer from ucx_info, all that its hardware could give.
+std::vector<std::string> ucx_rdma_transports(const NodeSnapshot& node, const StackFacts& facts);
 
 // The first UCX that takes "^" to leave devices out, and a device without its port.
 inline constexpr Version kUcxWithDeviceNegation{1, 21, 0};
@@ -22,5 +29,7 @@ std::vector<NamedPort> ucx_ports(const NodeSnapshot& node, const StackFacts& fac
 std::vector<const NetInterface*> ucx_interfaces(const NodeSnapshot& node, const StackFacts& facts);
 // From 1.16 UCX keeps off bridges, even named ones, unless it is told otherwise.
 bool ucx_skips(const NodeSnapshot& node, const StackFacts& facts, const NetInterface& interface);
+
+Obstacles ucx_obstacles(const NodeSnapshot& node, const StackFacts& facts, const NamedPort& port);
 
 }  // namespace fabric_diag

@@ -1,0 +1,17 @@
+// NCCL and RCCL, as far as a job's settings show them.
+#pragma once
+
+#include "stack/plan.hpp"
+
+namespace fabric_diag {
+
+// The variable which shows that NCCL or RCCL carries the job's data over the fabric, if one does.
+Setting sign_of_nccl(const NodeSnapshot& node);
+
+// The job itself puts MPI on TCP, as GPU recipes do because MPI only starts their ranks.
+bool leaves_fabric_to_nccl(const NodeSnapshot& node, const Plan& plan);
+
+// `list` is NCCL_IB_HCA.
+bool nccl_list_allows(const Setting& list, const NamedPort& port);
+
+}  // namespace fabric_diag
