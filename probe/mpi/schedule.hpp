@@ -52,7 +52,7 @@ struct Schedule {
   }
   // Counted through all turns. Neighbours get different ones, since they share an uplink.
   int wave_of(const Match& match) const {
-    int place = match.sender - first_rank;
+    int place = match.receiver - first_rank;
     if (!rounds.empty()) {
       const int circle = round_count(slots);
       const int past_round = (place - rounds[match.turn] + circle) % circle;

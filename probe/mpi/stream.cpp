@@ -43,6 +43,13 @@ class Pace {
   double asked_bytes() const { return asked_; }
   void arrived(const Arrival& arrival) { last_ = arrival; }
 
+  // Pieces that queue for long would look like a stall, and outlast the stream's time.
+  std::size_t pieces_in_flight() const {
+    constexpr double kLongestQueueSeconds = 0.1;
+    const double queue_bytes = transfer_.expected_MBps * 1e6 * kLongestQueueSeconds;
+    return queue_bytes >= kPiecesInFlight * kSmallestPiece ? kPiecesInFlight : kPiecesInFlight / 2;
+  }
+
   // 0: enough has been asked for.
   std::size_t next_piece() {
     const double window = transfer_.stream_seconds;
@@ -126,7 +133,7 @@ double Streamer::pull(const Link& link, const experiment::Transfer& transfer,
   double start = now_seconds();
   do {
     const Arrival last = arrivals.empty() ? Arrival() : arrivals.back();
-    while (asking && pieces.size() - arrivals.size() < kPiecesInFlight &&
+    while (asking && pieces.size() - arrivals.size() < pace.pieces_in_flight() &&
            pace.asked_bytes() - last.bytes < kMostBytesInFlight) {
       const std::size_t bytes = pace.next_piece();
       asking = bytes > 0;

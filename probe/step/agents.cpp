@@ -95,8 +95,11 @@ void Agents::take(const Message& message) {
       tools_.keep(message, origin);
       break;
     case Topic::Counters:
-      (idle_counters_.count(record.host) == 0 ? idle_counters_ : counters_)[record.host] =
-          decode<CounterSample>(message.body, origin);
+      if (const auto idle = idle_counters_.find(record.host); idle != idle_counters_.end()) {
+        counters_[record.host] = decode_change(message.body, idle->second);
+      } else {
+        idle_counters_[record.host] = decode<CounterSample>(message.body, origin);
+      }
       break;
     case Topic::RankSaid:
       for (const std::string_view line : split_lines(message.body)) {

@@ -16,7 +16,7 @@ enum class Topic {
   Snapshot,  // from each node's first task, as are the next three
   Topology,
   Profile,
-  Counters,
+  Counters,  // after the first, only what differs from that
   RankSaid,  // a line of mpi/protocol.hpp
   RankPrinted,
   RankExited,  // the exit status

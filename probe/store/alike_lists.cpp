@@ -4,6 +4,8 @@
 
 #include <unordered_map>
 
+#include "store/codec.hpp"
+
 namespace fabric_diag {
 namespace {
 
@@ -135,6 +137,15 @@ void for_each_stored(const std::vector<NodeSnapshot>& nodes,
 void add_stored(const Json& item, std::vector<NodeSnapshot>& nodes) {
   nodes.push_back(with_ranks_up_by(base_of(item, nodes), item.value(kRanksUpBy, 0)));
   ModelJson::read(item, nodes.back());
+}
+
+std::string encode_change(const CounterSample& now, const CounterSample& before) {
+  return json_text(Difference::of(now, before).value_or(Json::object()));
+}
+
+CounterSample decode_change(std::string_view text, CounterSample before) {
+  ModelJson::read(Json::parse(text), before);
+  return before;
 }
 
 Json ModelJson::write(const std::vector<NodeSnapshot>& nodes) {

@@ -94,14 +94,15 @@ void add_member(Json& object, std::string_view name, Json value) {
 
 // A million pairs as JSON objects would take a gigabyte to parse, so each is one short string.
 Json ModelJson::write(const PairTiming& value) {
-  return fmt::format("{} {} {} {} {} {} {} {}", value.src, value.dst, value.latency_us,
+  return fmt::format("{} {} {} {} {} {} {}{}", value.src, value.dst, value.latency_us,
                      value.bandwidth_MBps, name_of(value.status), value.retests,
-                     value.worst_retest_MBps, value.sharers);
+                     value.worst_retest_MBps,
+                     value.sharers > 0 ? fmt::format(" {}", value.sharers) : "");
 }
 
 void ModelJson::read(const Json& json, PairTiming& value) {
   const std::vector<std::string> words = split(json.get<std::string>(), " ");
-  constexpr std::size_t kFewestPairWords = 7;  // release 0.1.0 wrote no more
+  constexpr std::size_t kFewestPairWords = 7;  // `sharers` is left out if it is 0
   std::size_t next = 0;
   value.for_each_field([&](std::string_view, auto& field) {
     using Field = std::decay_t<decltype(field)>;

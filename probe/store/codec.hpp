@@ -19,6 +19,11 @@ std::string encode(const Model& model);
 template <class Model>
 Model decode(std::string_view text, const std::string& origin);
 
+// Only what differs from a sample that the reader has too.
+struct CounterSample;
+std::string encode_change(const CounterSample& now, const CounterSample& before);
+CounterSample decode_change(std::string_view text, CounterSample before);
+
 template <class Model>
 void save(const Path& path, const Model& model) {
   write_atomically(path, encode(model), 0600);

@@ -21,12 +21,11 @@ Findings errors_of_device(const std::string& device, const Counters& earlier,
   Lines rises;
   Lines saturated;
   std::uint64_t largest_rise = 0;
+  for (const auto& [name, rise] : rises_in(earlier, later)) {
+    rises.push_back(fmt::format("{} rose by {}", name, rise));
+    largest_rise = std::max(largest_rise, rise);
+  }
   for (const auto& [name, count] : later) {
-    const auto was = earlier.find(name);
-    if (was != earlier.end() && count > was->second) {
-      rises.push_back(fmt::format("{} rose by {}", name, count - was->second));
-      largest_rise = std::max(largest_rise, count - was->second);
-    }
     if (is_saturated(name, count)) saturated.push_back(name);
   }
   const auto found = [&](Severity severity, const char* what, const Lines& evidence,
@@ -49,6 +48,15 @@ Findings errors_of_device(const std::string& device, const Counters& earlier,
 }
 
 }  // namespace
+
+std::map<std::string, std::uint64_t> rises_in(const Counters& earlier, const Counters& later) {
+  std::map<std::string, std::uint64_t> rises;
+  for (const auto& [name, count] : later) {
+    const auto was = earlier.find(name);
+    if (was != earlier.end() && count > was->second) rises[name] = count - was->second;
+  }
+  return rises;
+}
 
 Findings check_error_counters(const std::string& host, const CounterSample& earlier,
                               const CounterSample& later) {

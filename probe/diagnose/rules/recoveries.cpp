@@ -1,6 +1,7 @@
 // What counters add to unstable-link.
 #include <fmt/core.h>
 
+#include "diagnose/node_checks.hpp"
 #include "diagnose/rules/rules.hpp"
 #include "support/text.hpp"
 
@@ -20,12 +21,9 @@ Recoveries recoveries_on(const NodeTraffic& node, const Lines& devices) {
   for (const auto& [device, counters] : node.after.recoveries) {
     const auto earlier = first.recoveries.find(device);
     if (earlier == first.recoveries.end() || !is_one_of(device, devices)) continue;
-    for (const auto& [name, count] : counters) {
-      const auto was = earlier->second.find(name);
-      if (was == earlier->second.end() || count <= was->second) continue;
-      found.rises.push_back(fmt::format("{} of {} rose by {}", name, device, count - was->second));
-      if (name == "carrier_changes" && count - was->second >= kFlappingChanges)
-        found.flapping_device = device;
+    for (const auto& [name, rise] : rises_in(earlier->second, counters)) {
+      found.rises.push_back(fmt::format("{} of {} rose by {}", name, device, rise));
+      if (name == "carrier_changes" && rise >= kFlappingChanges) found.flapping_device = device;
     }
   }
   return found;

@@ -113,13 +113,13 @@ void Screening::calibrate(Deadline deadline) {
   longer.expected_MBps = best->bandwidth_MBps;
   const Sample sample = controller_.run({longer, kScreeningPatienceSeconds, alone}, deadline)[0];
   log_.record(sample, true, {});
-  if (sample.is_missed()) return;
+  for (std::uint32_t pair = 0; pair < pairs.size(); ++pair) log_.doubt_bandwidth(pair);
+  if (!sample.is_complete() || stalls_in(sample).count > 0) return;
   crowding_.set_alone_MBps(std::min(sample.sender.bandwidth_MBps, sample.receiver.bandwidth_MBps));
   const double seen = 1024.0 * std::max(sample.sender.burst_KiB, sample.receiver.burst_KiB);
   // The usual one is a little under the larger of the two.
   transfer_.burst_bytes = std::min(0.88 * seen, kLargestBurstBytes);
   transfer_.expected_MBps = std::min(sample.sender.bandwidth_MBps, sample.receiver.bandwidth_MBps);
-  for (std::uint32_t pair = 0; pair < pairs.size(); ++pair) log_.doubt_bandwidth(pair);
 }
 
 bool Screening::is_avoided(int rank, const std::set<int>& stalling,

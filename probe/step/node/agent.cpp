@@ -84,7 +84,8 @@ class Agent {
     send(Topic::Arrived, node_.name);
     if (leads_node() && options_.job != AgentJob::PmixTest) {
       send(Topic::Snapshot, encode(node_));
-      send(Topic::Counters, encode(sample_counters("/")));
+      idle_counters_ = sample_counters("/");
+      send(Topic::Counters, encode(idle_counters_));
       if (options_.job == AgentJob::Probe) send(Topic::Beacon, std::to_string(beacon_.open()));
     }
     if (options_.job != AgentJob::Survey && !lacks_probe_) start_rank();
@@ -186,7 +187,7 @@ class Agent {
     } else if (words[0] == ask::kProbe) {
       if (std::exchange(lacks_probe_, false)) start_rank(line.substr(words[0].size() + 1));
     } else if (words[0] == ask::kCounters) {
-      if (leads_node()) send(Topic::Counters, encode(sample_counters("/")));
+      if (leads_node()) send(Topic::Counters, encode_change(sample_counters("/"), idle_counters_));
     } else if (rank_ && words[0] == ask::kStack) {
       if (words.size() > 1 && !is_for_me) return;
       // First, because the signal takes the rank out of its call.
@@ -213,6 +214,7 @@ class Agent {
   bool reply_due_ = false;
   bool finishing_ = false;
   NodeSnapshot node_;
+  CounterSample idle_counters_;
   Descriptor compiled_;
   bool lacks_probe_ = false;
   std::unique_ptr<RankProcess> rank_;

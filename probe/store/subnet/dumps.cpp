@@ -25,7 +25,8 @@ bool counts_link_errors(std::string_view counter) {
 
 bool says_nothing(std::string_view line) {
   constexpr auto kStarts = name_list(
-      "#", "ibwarn:", "vendid=", "sysimgguid=", "switchguid=", "caguid=", "rtguid=", "Chassis ",
+      "#", "***",
+      "ibwarn:", "vendid=", "sysimgguid=", "switchguid=", "caguid=", "rtguid=", "Chassis ",
       "Non-Chassis", "Hostname:", "Lid ", "Port ", "LID ", "Link info:", "DR path ");
   return line.empty() || std::any_of(kStarts.begin(), kStarts.end(),
                                      [&](auto start) { return starts_with(line, start); });
@@ -60,7 +61,7 @@ class DumpReader {
     if (word == "Switch" || word == "Ca" || word == "Rt") return take_device(word == "Switch");
     if (word == "devid") {
       model_ = static_cast<std::uint32_t>(number_after("0x", 16));
-    } else if (word == "Unicast" || word == "dump_ucast_routes:") {
+    } else if (word == "Unicast" || ends_with(word, "dump_ucast_routes:")) {
       table_ = {number_after(word == "Unicast" ? "guid 0x" : "Switch 0x", 16), word == "Unicast"};
     } else if (starts_with(line, "Errors for ")) {
       awaits_summary_ = true;

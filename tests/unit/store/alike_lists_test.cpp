@@ -119,5 +119,15 @@ TEST(Codec, AStepsFileDoesNotGrowWithItsNodesAndKeepsTheirOrder) {
   EXPECT_EQ(back.job.nodes, step.job.nodes);
 }
 
+TEST(CounterChange, HoldsOnlyWhatDiffers) {
+  const CounterSample idle{
+      1, {{"eth0", {5, 6}}, {"gone0", {}}}, {}, {{"eth0", {{"rx_crc_errors", 3}}}}};
+  CounterSample now = idle;
+  now.interfaces = {{"eth0", {5, 900}}, {"new0", {1, 1}}};
+  const std::string change = encode_change(now, idle);
+  EXPECT_EQ(encode(decode_change(change, idle)), encode(now));
+  EXPECT_EQ(change.find("crc"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace fabric_diag

@@ -100,7 +100,9 @@ TEST(PairProbe, WavesShowAPairThatThinUplinksWouldHide) {
   Trial trial(fabric);
   trial.ranks.per_shared_uplink = 4;
   EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-pair n7,n101"));
-  EXPECT_LT(trial.ranks.turns, 200);
+  // The last node stands outside the circle, so its pairs can share a wave with a neighbour's. At
+  // worst each is retested, in each direction.
+  EXPECT_LT(trial.ranks.turns, 119 + 2 * 119);
 }
 
 TEST(PairProbe, WavesThatDoNotHelpAreGivenUp) {
