@@ -57,8 +57,8 @@ void declare_map(CommandLine& root) {
   const auto options = std::make_shared<MapOptions>();
   CommandLine command = root.subcommand("map", "Save an InfiniBand subnet's cables and routes");
   command.option("-o,--output", options->output, "The file to write; by default fabric.map");
-  command.repeated("--from", options->dumps,
-                   "Read saved output of ibnetdiscover, dump_fts, ibqueryerrors or OpenSM instead");
+  command.option("--from", options->dumps,
+                 "Read saved output of ibnetdiscover, dump_fts, ibqueryerrors or OpenSM instead");
   command.option("--device", options->device, "The port to read the subnet through, as mlx5_0:1");
   command.on_run([options](const std::string& config) { return save_subnet(*options, config); });
 }

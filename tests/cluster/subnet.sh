@@ -85,7 +85,7 @@ start_subnet() {
 # Rewires fab0 with a bridge for each switch. Port 7 of leaf2 is the interface leaf2p7.
 wire_like_subnet() {
   local from from_port to to_port end node switch lid port macs=()
-  for switch in $(awk '{ print $3 }' "$SUBNET/cables" | sort -u); do ip link add name "$switch" up type bridge; done
+  awk '{ print $3 }' "$SUBNET/cables" | sort -u | xargs -I{} ip link add name {} up type bridge
   while read -r from from_port to to_port; do
     if [[ $from == cn* ]]; then
       ip link set "f${from#cn}" master "$to"

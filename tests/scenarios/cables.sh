@@ -2,7 +2,7 @@
 # Slow cables between switches, with and without a map of the subnet.
 
 probe_over_cables() { run srun -N"$NODES" --fabric-diag=probe true; }
-map_subnet() { on_subnet fabric-diag map --output "$LAB/map" "$@" >out 2>&1; }
+map_subnet() { on_subnet fabric-diag map --output "$LAB/map" >out 2>&1; }
 use_map() { configure <<<"fabric: {map: $LAB/map}"; }
 
 # With one cable missing, OpenSM gives up ftree's pattern for minhop's.
@@ -74,7 +74,7 @@ map_reports_what_has_changed() {
   on_subnet ibnetdiscover >net 2>/dev/null
   on_subnet dump_fts >tables 2>/dev/null
   for dump in "net tables" "$SUBNET/opensm-subnet.lst $SUBNET/opensm-lfts.dump" "$SUBNET/opensm.fdbs net"; do
-    fabric-diag map --output saved --from "${dump% *}" --from "${dump#* }"
+    fabric-diag map --output saved --from "${dump% *}" "${dump#* }"
     expect_equal "$(routes_in saved)" "$(routes_in "$LAB/map")"
   done
   cp saved before
@@ -90,6 +90,7 @@ map_reports_what_has_changed() {
   tell_subnet 'Unlink "leaf4"[5]'
   tell_subnet 'Unlink "cn9"'
   route_subnet
+  # shellcheck disable=SC2034  # expect_status reads it
   map_subnet || status=$?
   expect_status 1
   expect_text out 'link-errors .*SymbolErrorCounter of leaf1 port 6 rose by 7 '

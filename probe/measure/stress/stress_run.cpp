@@ -151,7 +151,7 @@ Samples StressRun::exchange(const Order& order) {
 }
 
 // Pairs that fail try again at once, with more patience and without the others' traffic.
-Samples StressRun::exchange_or_confirm_failure(Order order) {
+Samples StressRun::exchange_or_confirm_failure(const Order& order) {
   Samples samples;
   Schedule doubtful;
   for (const Sample& sample : exchange(order)) {

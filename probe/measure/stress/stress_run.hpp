@@ -51,7 +51,7 @@ class StressRun : private Retestable {
 
   Order order_for(int message_bytes, double seconds) const;
   Samples exchange(const Order& order);
-  Samples exchange_or_confirm_failure(Order order);
+  Samples exchange_or_confirm_failure(const Order& order);
   void note_contacts(const Samples& samples);
 
   Controller& controller_;
