@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 #include "link.hpp"
 
@@ -18,8 +19,18 @@ class PreemptionWatch {
   int percent() const {
     return static_cast<int>(100 * (queued_seconds() - queued_) / (now_seconds() - started_));
   }
+  // That, and the time that it ran.
+  int busy_percent() const {
+    return percent() + static_cast<int>(100 * (run_seconds() - run_) / (now_seconds() - started_));
+  }
 
  private:
+  static double run_seconds() {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+  }
+
   // The second figure of schedstat: nanoseconds spent runnable, waiting for a CPU.
   static double queued_seconds() {
     static const int statistics = ::open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
@@ -31,6 +42,7 @@ class PreemptionWatch {
 
   double started_ = now_seconds();
   double queued_ = queued_seconds();
+  double run_ = run_seconds();
 };
 
 }  // namespace fabric_diag

@@ -100,10 +100,13 @@ struct Reading {
   std::uint32_t resends = 0;  // TCP segments
   Progress progress = Progress::Complete;
   bool corrupt = false;
+  // How much of the stream it used or wanted a CPU; 0 on a fast link, where it always does.
+  int stream_busy_percent = 0;
 
   auto fields() {
     return std::tie(started_ms, received_KiB, bandwidth_MBps, latency_us, stream_preempted_percent,
-                    pings_preempted_percent, burst_KiB, waits, resends, progress, corrupt);
+                    pings_preempted_percent, burst_KiB, waits, resends, progress, corrupt,
+                    stream_busy_percent);
   }
   double received_bytes() const { return 1024.0 * received_KiB; }
 };

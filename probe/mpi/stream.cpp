@@ -29,10 +29,9 @@ std::unique_ptr<char[]> untouched_arena() { return std::unique_ptr<char[]>(new c
 // How long a rank may look away, so that no more than `bytes` pass meanwhile. On a slow link
 // polling would cost more CPU than the stream; on a fast one this is 0.
 double nap_for(double bytes, const experiment::Transfer& transfer, const Arrival& last) {
-  constexpr double kFastestSlowRate = 130e6;
   const double rate =
       std::max(1e6 * transfer.expected_MBps, last.bytes > 0 ? last.bytes / last.seconds : 0);
-  return rate > 0 && rate < kFastestSlowRate ? std::min(bytes / rate, 1e-3) : 0;
+  return naps_at(rate / 1e6) ? std::min(bytes / rate, 1e-3) : 0;
 }
 
 // Decides the size of each piece, and when to stop, from the rate so far.

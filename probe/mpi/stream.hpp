@@ -10,6 +10,9 @@
 
 namespace fabric_diag {
 
+// Whether ranks sleep between a stream's pieces, instead of polling.
+constexpr bool naps_at(double MBps) { return MBps > 0 && MBps < 130; }
+
 class Streamer {
  public:
   Streamer();

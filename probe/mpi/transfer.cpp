@@ -74,6 +74,7 @@ void perform(const experiment::Transfer& transfer, const Link& link, bool sends,
     if (!transfer.both_ways) break;
   }
   reading.stream_preempted_percent = streams.percent();
+  if (naps_at(transfer.expected_MBps)) reading.stream_busy_percent = streams.busy_percent();
 }
 
 }  // namespace fabric_diag

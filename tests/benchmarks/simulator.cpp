@@ -18,10 +18,12 @@ namespace {
 double passed_seconds = 0;
 }
 
-// The product's deadlines read this one instead of the C library's.
-extern "C" int clock_gettime(clockid_t clock,
+// The product's deadlines read this one instead of the C library's. It counts CPU time, so that
+// other work on this machine changes no result.
+extern "C" int clock_gettime(clockid_t /*clock*/,
                              timespec* time) {  // NOLINT(readability-inconsistent-*)
-  const auto result = static_cast<int>(::syscall(SYS_clock_gettime, clock, time));
+  const auto result =
+      static_cast<int>(::syscall(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, time));
   const long nanoseconds = time->tv_nsec + std::lround(passed_seconds * 1e9);
   *time = {time->tv_sec + nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
   return result;

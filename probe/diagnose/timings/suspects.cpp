@@ -38,6 +38,7 @@ class SuspectSearch : private Candidates {
   std::vector<Suspect> run() {
     std::vector<Suspect> suspects;
     while (const auto best = best_candidate()) suspects.push_back(accept(*best));
+    spare_switches_of_bad_cables(suspects);
     if (!table_.screened) add_nodes_with_few_pairs(suspects);
     add_lone_pairs(suspects);
     if (is_slowness(symptom_)) gather_shared_routes(comparison_, suspects);
@@ -145,8 +146,36 @@ class SuspectSearch : private Candidates {
     return leads;
   }
 
+  // While one cable explains all that was retested, the rest may only have been crowded.
+  std::vector<std::uint32_t> lead_past_one_cable(const std::vector<std::uint32_t>& pairs) const {
+    std::map<std::size_t, std::size_t> crossings;
+    std::size_t retested = 0;
+    for (const std::uint32_t pair : pairs) {
+      if (table_.pairs[pair].retests == 0) continue;
+      ++retested;
+      paths().along(table_.pairs[pair], [&](std::size_t one) {
+        if (part(one).kind == Culprit::Cable) ++crossings[one];
+      });
+    }
+    if (retested == 0) return {};
+    for (const std::uint32_t pair : pairs) {
+      bool is_past = table_.pairs[pair].retests == 0;
+      paths().along(table_.pairs[pair],
+                    [&](std::size_t one) { is_past = is_past && crossings[one] < retested; });
+      if (!is_past) continue;
+      const auto explains = [&](const auto& lane) { return lane.second == retested; };
+      if (std::any_of(crossings.begin(), crossings.end(), explains)) return {pair};
+      break;
+    }
+    return {};
+  }
+
   void add_cables(std::size_t index, Suspect& suspect) {
-    if (suspect.culprit == Culprit::Switch || table_.wiring.leaves.empty()) return;
+    if (table_.wiring.leaves.empty()) return;
+    if (suspect.culprit == Culprit::Switch) {
+      suspect.leads = lead_past_one_cable(suspect.pairs);
+      return;
+    }
     const std::vector<std::size_t> lanes = lanes_that_fit(index, suspect.pairs);
     if (lanes.empty() || (suspect.culprit == Culprit::Node && is_bad_both_ways(index))) return;
     if (suspect.culprit == Culprit::Node) suspect.rivals.swap(suspect.endpoints);
@@ -175,6 +204,31 @@ class SuspectSearch : private Candidates {
     for (const std::uint32_t pair : suspect.pairs) explain(pair);
     explain_inside(index);
     return suspect;
+  }
+
+  // Pairs that only crowded a switch's other cables can make it convince first. Those over a cable
+  // that is suspected too must not then confirm it.
+  void spare_switches_of_bad_cables(std::vector<Suspect>& suspects) const {
+    std::set<std::uint32_t> cables;
+    for (const Suspect& suspect : suspects) {
+      if (suspect.rivals.empty()) cables.insert(suspect.cables.begin(), suspect.cables.end());
+    }
+    if (cables.empty()) return;
+    const auto crosses_one = [&](std::uint32_t pair) {
+      bool crosses = false;
+      paths().along(table_.pairs[pair], [&](std::size_t one) {
+        crosses = crosses ||
+                  (part(one).kind == Culprit::Cable && cables.count(paths().cable_of(one)) != 0);
+      });
+      return crosses;
+    };
+    for (Suspect& suspect : suspects) {
+      std::vector<std::uint32_t>& pairs = suspect.pairs;
+      if (suspect.culprit == Culprit::Switch)
+        pairs.erase(std::remove_if(pairs.begin(), pairs.end(), crosses_one), pairs.end());
+    }
+    const auto is_spared = [](const Suspect& suspect) { return suspect.pairs.empty(); };
+    suspects.erase(std::remove_if(suspects.begin(), suspects.end(), is_spared), suspects.end());
   }
 
   // In a star or a ring a node has too few pairs to convince. It is to blame if it does well with

@@ -92,8 +92,11 @@ bool Retester::is_credible(const Comparison& comparison, Symptom symptom,
   const double share = comparison.share_of_normal(result.pair, symptom);
   if (symptom == Symptom::HighLatency)
     return 1 - result.pings_preempted > kPoorLatencyFactor * share;
+  // A rank that never got to wait for the link has measured its CPU.
+  if (result.stream_busy > 0.8) return false;
   // A stream rides out most absences, so its best of several tries is never this bad by chance.
-  if (result.stream_preempted < 0.3 || share < 0.35) return true;
+  if (result.stream_preempted < 0.3 || share < 0.35 * (1 - result.stream_preempted / 2))
+    return true;
   // Otherwise it must repeat, and pairs that had about as little CPU must have done well.
   return std::abs(result.bandwidth_MBps - last_MBps) < 0.05 * last_MBps &&
          result.stream_preempted < 1.25 * quantile(harmless_preemptions_, 0.75);

@@ -16,6 +16,7 @@ struct RetestResult {
   // As in a Sample.
   double pings_preempted = 0;
   double stream_preempted = 0;
+  double stream_busy = 0;  // of the busier rank, as in a Reading
 };
 
 // The probe or `stress`, which each have their own experiments and way to fill the table.

@@ -95,7 +95,9 @@ std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, 
     if (sample.is_missed()) continue;
     const auto add = [&](int sender, int receiver, const Reading& reading) {
       results.push_back({log_.pair_of(sender, receiver), reading.bandwidth_MBps,
-                         sample.pings_preempted(), sample.stream_preempted()});
+                         sample.pings_preempted(), sample.stream_preempted(),
+                         0.01 * std::max(sample.sender.stream_busy_percent,
+                                         sample.receiver.stream_busy_percent)});
     };
     add(sample.match.sender, sample.match.receiver, sample.receiver);
     if (transfer.both_ways) add(sample.match.receiver, sample.match.sender, sample.sender);

@@ -123,6 +123,18 @@ TEST(Cables, OtherFaultsStayApartFromIt) {
   }
 }
 
+TEST(Cables, CrowdedUplinksBesideABadOneAreNoSlowSwitch) {
+  const FabricMap map = made_up_subnet(9, 2, 8);
+  for (const int leaf : {0, 6}) {
+    MadeUpFabric fabric(72, 8);
+    fabric.slow_down(pairs_over_cable(leaf, 1, 2, 8), 0.15);
+    Trial trial(fabric);
+    trial.ranks.per_shared_uplink = 8;
+    trial.played.probe.wire([&](TimingTable& table) { wire_table(table, map); });
+    EXPECT_THAT(accusations(trial.run().findings), ElementsAre(HasSubstr("slow-link"))) << leaf;
+  }
+}
+
 TEST(Cables, AMapNamesEachCableByBothEnds) {
   const FabricMap map = made_up_subnet(4, 4, 4);
   for (int leaf = 0; leaf < 4; ++leaf) {

@@ -175,6 +175,21 @@ TEST(PairProbe, WhatABusyCpuExplainsIsNotBlamedOnTheFabric) {
   EXPECT_EQ(findings[0].id, FindingId::Congestion);
 }
 
+TEST(PairProbe, ARankThatNeverWaitedForTheLinkCannotAccuseIt) {
+  for (const float share : {0.2F, 0.7F}) {
+    MadeUpFabric fabric(8);
+    fabric.slow_down([](int src, int dst) { return src == 2 && dst == 5; }, share);
+    Trial waiting(fabric);
+    waiting.ranks.busy_percent = 40;
+    EXPECT_THAT(accusations(waiting.run().findings), ElementsAre("slow-pair n2,n5"));
+    Trial working(fabric);
+    working.ranks.busy_percent = 95;
+    const Findings findings = working.run().findings;
+    ASSERT_EQ(findings.size(), 1U);
+    EXPECT_EQ(findings[0].id, FindingId::Congestion);
+  }
+}
+
 TEST(PairProbe, ABusyPeerDoesNotHideASlowNode) {
   for (int peer = 1; peer < 8; ++peer) {
     MadeUpFabric low(8);

@@ -19,6 +19,7 @@ class SimulatedRanks : public PlayedRanks {
   int most_waves = 1;
   int frozen = -1;
   double preempted = 0;
+  int busy_percent = 0;
   int only_busy_receiver = -1;
   double slow_pairs_recover_after_seconds = 1e9;
 
@@ -64,6 +65,7 @@ class SimulatedRanks : public PlayedRanks {
     const double away = only_busy_receiver < 0 || dst == only_busy_receiver ? preempted : 0;
     sender.pings_preempted_percent = sender.stream_preempted_percent = static_cast<int>(100 * away);
     if (transfer.stream_seconds > 0) {
+      sender.stream_busy_percent = busy_percent;
       receiver.bandwidth_MBps =
           std::min(bandwidth, most_MBps) * (bandwidth < 12000 && turns % 2 == 0 ? 1 - away / 5 : 1);
     }
