@@ -57,7 +57,7 @@ class TimedRanks : public PlayedRanks {
   std::vector<std::optional<Reply>> exchange(Order order, Deadline deadline) override {
     // What srun takes to pass on one line, beside the time that the controller really takes.
     constexpr double kLineSeconds = 5e-6;
-    const std::vector<std::optional<Reply>> replies = uncounted([&] {
+    std::vector<std::optional<Reply>> replies = uncounted([&] {
       order.sequence = turns;
       auto all = PlayedRanks::exchange(order, deadline);
       // Of many, a sample's lines are as long as the rest's.
