@@ -49,7 +49,13 @@ std::string with_cause(const std::string& gap, const Report& report) {
   return gap;
 }
 
+bool is_fault_of_each_node(const Finding& finding) {
+  return finding.severity == Severity::Fault && (!finding.traffic || finding.blames(Culprit::Node));
+}
+
 }  // namespace
+
+bool Ruling::is_own_fault() const { return finding && is_fault_of_each_node(*finding); }
 
 Nodes choose_peers(const NodeStates& states, const Nodes& suspects, const Nodes& distrusted,
                    const std::string& partition) {
@@ -94,9 +100,14 @@ std::vector<Ruling> rule_on(const Nodes& suspects, const Nodes& peers, const Rep
   const Findings findings = findings_with_passive_checks(report, baseline);
   std::vector<Ruling> rulings;
   for (const std::string& node : suspects) {
-    const auto blames = std::find_if(findings.begin(), findings.end(), [&](const Finding& finding) {
+    const auto blames_it = [&](const Finding& finding) {
       return is_one_of(node, blamed_by(finding, step_nodes));
+    };
+    auto blames = std::find_if(findings.begin(), findings.end(), [&](const Finding& finding) {
+      return is_fault_of_each_node(finding) && blames_it(finding);
     });
+    if (blames == findings.end())
+      blames = std::find_if(findings.begin(), findings.end(), blames_it);
     const auto doubts = std::find_if(findings.begin(), findings.end(), [&](const Finding& finding) {
       return leaves_in_doubt(finding, node, step_nodes);
     });
@@ -104,7 +115,7 @@ std::vector<Ruling> rule_on(const Nodes& suspects, const Nodes& peers, const Rep
     if (blames != findings.end()) {
       Charge charge = charge_of(*blames, report);
       charge.merge(inquiry.charge);
-      rulings.push_back({node, Standing::Confirmed, finding_line(*blames), charge});
+      rulings.push_back({node, Standing::Confirmed, finding_line(*blames), charge, *blames});
     } else if (doubts != findings.end()) {
       rulings.push_back({node, Standing::Undecided, finding_line(*doubts)});
     } else if (const std::string gap = what_is_unproven(node, inquiry, peers, report);

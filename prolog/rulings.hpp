@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/diagnosis.hpp"
+#include "model/site_record.hpp"
 #include "prolog/baseline.hpp"
 #include "prolog/inquiry.hpp"
 
@@ -15,14 +16,16 @@ inline constexpr std::size_t kFewestPeers = 2;
 Nodes choose_peers(const NodeStates& states, const Nodes& suspects, const Nodes& distrusted,
                    const std::string& partition);
 
-enum class Standing { Cleared, Confirmed, Undecided };
-FD_NAMES(Standing, "cleared", "confirmed", "undecided")
-
 struct Ruling {
   std::string node;
   Standing standing = Standing::Undecided;
   std::string grounds;
-  Charge charge = {};  // of a confirmed one
+  Charge charge = {};                   // of a confirmed one
+  std::optional<Finding> finding = {};  // that confirmed it
+  std::string drain_account = {};       // if a drain was tried
+
+  // Not a warning, nor what its partner or its switch may have caused.
+  bool is_own_fault() const;
 };
 
 // From the pair probe and from the passive check of its snapshots, since a node may have been

@@ -67,18 +67,6 @@ void limit_suspects(std::string_view text, const std::string& file) {
   }
 }
 
-std::optional<std::time_t> parse_utc(const std::string& text) {
-  for (const char* format : {"%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%F"}) {
-    std::tm parts{};
-    const char* const end = ::strptime(text.c_str(), format, &parts);
-    const int day = parts.tm_mday;
-    if (end == nullptr || *end != '\0' || text.find('-') != 4) continue;
-    const std::time_t time = ::timegm(&parts);
-    if (parts.tm_mday == day) return time;  // timegm would move 30 February into March
-  }
-  return std::nullopt;
-}
-
 // Removes the first word that starts with `key`, and returns its value.
 std::optional<std::string> take_value(std::string& text, std::string_view key) {
   const std::size_t start = text.find(key);
@@ -205,12 +193,18 @@ bool SuspectList::suspects(const std::string& node, std::time_t now) const {
   });
 }
 
+Nodes SuspectList::nodes(std::time_t now) const {
+  Nodes all;
+  for (const Suspects& entry : entries) {
+    if (!entry.expired(now)) append(all, entry.nodes);
+  }
+  return all;
+}
+
 Nodes node_names(std::string_view list) {
-  const auto is_plain = [](unsigned char c) { return c < 128 && std::isalnum(c) != 0; };
-  const auto is_allowed = [&](char c) { return is_plain(c) || c == '-' || c == '_' || c == '.'; };
   Nodes nodes = expand_hosts(list);
   for (const std::string& name : nodes) {
-    if (!is_plain(name.front()) || !std::all_of(name.begin(), name.end(), is_allowed)) {
+    if (!can_be_node_name(name)) {
       throw std::invalid_argument(
           fmt::format("'{}' cannot be a node's name", printable_line(clipped(name, 80))));
     }

@@ -45,6 +45,8 @@ struct SuspectList {
   std::vector<std::string> problems;  // one bad line does not disable the others
 
   bool suspects(const std::string& node, std::time_t now) const;
+  // Of the entries that have not expired.
+  Nodes nodes(std::time_t now) const;
 };
 
 // Throws only for more than kMostHosts names in all, as the edits below do.

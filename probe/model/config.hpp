@@ -82,6 +82,17 @@ struct FabricConfig {
   FD_FIELDS(map)
 };
 
+struct HistoryConfig {
+  std::string spool;  // "": nothing is recorded
+  std::string database = "/var/lib/fabric-diag/history.db";
+  bool promote = false;
+  unsigned detail_days = 90;
+  double patrol_percent = 2;
+  std::string page_file;
+  std::string prometheus_file;
+  FD_FIELDS(spool, database, promote, detail_days, patrol_percent, page_file, prometheus_file)
+};
+
 struct Config {
   Expectations expect;
   PrologConfig prolog;
@@ -90,7 +101,8 @@ struct Config {
   std::vector<FindingId> silence;
   std::string signatures_file;  // the site's additions to the signatures of library messages
   FabricConfig fabric;
-  FD_FIELDS(expect, prolog, policy, privacy, silence, signatures_file, fabric)
+  HistoryConfig history;
+  FD_FIELDS(expect, prolog, policy, privacy, silence, signatures_file, fabric, history)
 };
 
 }  // namespace fabric_diag

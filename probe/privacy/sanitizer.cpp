@@ -85,6 +85,7 @@ class Rewriter {
   void rewrite(PrologConfig& config, Role /*role*/) { config = {}; }
   void rewrite(PolicyConfig& config, Role /*role*/) { config = {}; }
   void rewrite(FabricConfig& config, Role /*role*/) { config = {}; }
+  void rewrite(HistoryConfig& config, Role /*role*/) { config = {}; }
 
   // The names of an application's functions tell what it is.
   void rewrite(RankStack& stack, Role role) {

@@ -6,6 +6,7 @@
 #include "model/evidence.hpp"
 #include "model/fabric_map.hpp"
 #include "model/index_entry.hpp"
+#include "model/site_record.hpp"
 #include "store/alike_lists.hpp"
 #include "store/nesting.hpp"
 #include "store/probe_stamp.hpp"
@@ -128,15 +129,15 @@ Model decode(std::string_view text, const std::string& origin) {
   try {
     check_json_limits(text);
     Json document = Json::parse(text);
-    if (document.at("format") > kEvidenceFormat) {
-      throw std::runtime_error("a newer fabric-diag wrote it");
+    if (document.at("format").get<double>() <= kEvidenceFormat) {
+      Model model{};
+      take_stored(document.at("data"), model);
+      return model;
     }
-    Model model{};
-    take_stored(document.at("data"), model);
-    return model;
   } catch (const std::exception& error) {
     throw std::runtime_error(fmt::format("cannot read {}: {}", origin, error.what()));
   }
+  throw NewerFormat(fmt::format("cannot read {}: a newer fabric-diag wrote it", origin));
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -154,6 +155,7 @@ FD_STORED(NodeWatch)
 FD_STORED(ProbeRun)
 FD_STORED(ProbeStamp)
 FD_STORED(RankRecord)
+FD_STORED(SiteRecord)
 FD_STORED(SoftwareProfile)
 FD_STORED(StepInfo)
 FD_STORED(Topology)

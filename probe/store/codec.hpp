@@ -2,6 +2,7 @@
 // are ignored and missing ones keep their defaults, so adding a member needs no migration.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,11 @@ inline constexpr int kEvidenceFormat = 1;
 template <class Model>
 std::string encode(const Model& model);
 
-// Throws std::runtime_error that names `origin`.
+struct NewerFormat : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Throws std::runtime_error that names `origin`, which may be a NewerFormat.
 template <class Model>
 Model decode(std::string_view text, const std::string& origin);
 

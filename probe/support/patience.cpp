@@ -1,18 +1,40 @@
 #include "support/patience.hpp"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
 #include <future>
 #include <memory>
 #include <thread>
 
+#include "support/files.hpp"
+
 namespace fabric_diag {
 namespace {
 
-// What a busy network file system may take.
-constexpr double kUsualCallSeconds = 0.1;
 constexpr double kUsualBytesPerSecond = 20e6;
 constexpr double kSliceSeconds = 0.02;
 constexpr double kUnhurriedSeconds = 20;
 constexpr double kRecoveryRate = 0.05;
+
+[[noreturn]] void call_and_exit(const std::function<void()>& call) {
+  // Others wait for a process of our name, and for whoever holds our pipes.
+  ::prctl(PR_SET_NAME, "fabric-diag-io");
+  sigset_t others;
+  ::sigfillset(&others);
+  ::sigdelset(&others, SIGALRM);
+  ::sigprocmask(SIG_SETMASK, &others, nullptr);
+  std::signal(SIGALRM, SIG_DFL);
+  ::alarm(static_cast<unsigned>(kUnhurriedSeconds));
+  try {
+    for (const std::string& fd : list_folder("/proc/self/fd")) ::close(std::stoi(fd));
+    call();
+  } catch (const std::exception&) {
+    ::_exit(1);
+  }
+  ::_exit(0);
+}
 
 }  // namespace
 
@@ -39,6 +61,16 @@ bool Patience::outlasts(const std::function<void()>& call, std::size_t bytes) {
   last_call_ = monotonic_seconds();
   if (ended) result.get();
   return ended;
+}
+
+bool ends_in_own_process(const std::function<void()>& call, double seconds) {
+  const pid_t caller = ::fork();
+  if (caller == 0) call_and_exit(call);
+  for (const Deadline deadline = Deadline::in(seconds); caller > 0 && !deadline.passed();) {
+    std::this_thread::sleep_for(std::chrono::microseconds(250));
+    if (::waitpid(caller, nullptr, WNOHANG) != 0) return true;
+  }
+  return false;
 }
 
 }  // namespace fabric_diag

@@ -143,6 +143,16 @@ std::vector<std::string> expand_hosts(std::string_view list) {
   return hosts;
 }
 
+bool can_be_in_node_name(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
+         c == '_' || c == '.';
+}
+
+bool can_be_node_name(const std::string& name) {
+  return !name.empty() && name.find_first_of("-_.") != 0 &&
+         std::all_of(name.begin(), name.end(), can_be_in_node_name);
+}
+
 bool host_before(std::string_view a, std::string_view b) {
   return NumberedHost(a).order() < NumberedHost(b).order();
 }

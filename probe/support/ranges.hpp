@@ -23,6 +23,10 @@ std::size_t count_hosts(std::string_view list);
 // Sorts, and drops repeats.
 std::string fold_hosts(const std::vector<std::string>& hosts);
 
+// Letters, digits, '-', '_' and '.', of which only the first two can begin a name.
+bool can_be_in_node_name(char c);
+bool can_be_node_name(const std::string& name);
+
 // Orders cn2 before cn10.
 bool host_before(std::string_view a, std::string_view b);
 

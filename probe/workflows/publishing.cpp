@@ -10,7 +10,9 @@
 #include "report/render.hpp"
 #include "step/terminal.hpp"
 #include "store/signatures_file.hpp"
+#include "store/spool.hpp"
 #include "support/text.hpp"
+#include "workflows/recording.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -78,7 +80,9 @@ Report judge(Evidence evidence) {
   return {std::move(evidence), std::move(diagnosis)};
 }
 
-Report publish(const JobFolder& folder, Report report) {
+Report publish(const JobFolder& folder, Report report, ForHistory recorded) {
+  if (recorded == ForHistory::Yes)
+    leave_record(report.evidence.step.config.history.spool, [&] { return record_of(report); });
   const Path step = folder.public_step(report.evidence.step.id);
   Report view = public_view(folder, std::move(report));
   JobFiles& files = folder.files();

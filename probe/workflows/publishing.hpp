@@ -9,9 +9,13 @@ namespace fabric_diag {
 // With real names.
 Report judge(Evidence evidence);
 
-// Writes the step's public folder and the job's index, as far as the folder can be used. Returns
-// the public view.
-Report publish(const JobFolder& folder, Report report);
+// Not for what is rendered again, nor for an experiment, which says nothing of the site's usual
+// day.
+enum class ForHistory { Yes, No };
+
+// Writes the step's public folder and the job's index, as far as the folder can be used, and leaves
+// a record in the site's spool. Returns the public view.
+Report publish(const JobFolder& folder, Report report, ForHistory recorded = ForHistory::Yes);
 
 // Adds it to later-steps.tsv, which the index then points at. True for the job's first.
 bool list_later_step(const JobFolder& folder, const LaterStep& step);
