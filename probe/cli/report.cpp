@@ -26,7 +26,7 @@ int render_again(const ReportOptions& options, const std::string& config_file) {
   Evidence evidence = folder.load_evidence(step);
   if (!config_file.empty()) evidence.step.config = load_checked_config(config_file);
   Report shown = judge(std::move(evidence));
-  if (!options.real_names) shown = publish(folder, std::move(shown));
+  if (!options.real_names) shown = publish(folder, std::move(shown), ForHistory::No);
   const auto render = options.json ? render_json : (options.html ? render_html : render_text);
   fmt::print("{}", render(shown));
   return exit_code(shown.diagnosis.verdict);

@@ -89,7 +89,7 @@ void note_probe_in_batch_report(const JobFolder& folder, const std::string& prob
   if (!batch.probed_in_step.empty()) return;
   batch.probed_in_step = probed_step;
   folder.save_step(batch);
-  publish(folder, judge(folder.load_evidence(batch.id)));
+  publish(folder, judge(folder.load_evidence(batch.id)), ForHistory::No);
 }
 
 StepWatch::StepWatch(StepInfo step, const StepSetting& setting, Deadline budget)

@@ -182,7 +182,7 @@ Verdict stress_allocation(const StressRequest& request, const Config& config) {
   }
   const Report report = judge(std::move(evidence));
   const Diagnosis& diagnosis = report.diagnosis;
-  publish(folder, report);
+  publish(folder, report, ForHistory::No);
   announce(folder, report);
   if (request.settings.floods &&
       std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(), blames_partners)) {

@@ -170,7 +170,7 @@ class Sweeper {
     }
     trial.step = probe_in_allocation(plan_for(trial.settings), folder_);
     Report report = judge(folder_.load_evidence(trial.step));
-    publish(folder_, report);
+    publish(folder_, report, trial.settings.empty() ? ForHistory::Yes : ForHistory::No);
     if (report.evidence.probe->outcome == ProbeOutcome::Measured) {
       note_probe_in_batch_report(folder_, trial.step);
     }
