@@ -5,6 +5,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET GLOBAL yaml-cpp)
+pkg_check_modules(sqlite REQUIRED sqlite3>=3.24)  # loaded only by the commands that use it
 
 # One library a folder, made of all the sources in it.
 function(add_part name)
@@ -27,6 +28,8 @@ add_part(stack support)
 add_part(diagnose stack)
 add_part(privacy store collect)
 add_part(step collect slurm stack store)
+add_part(history store ${CMAKE_DL_LIBS})
+target_include_directories(history SYSTEM PRIVATE ${sqlite_INCLUDE_DIRS})
 add_part(report privacy)
 include(report/page/embed.cmake)
 add_part(measure diagnose step)
@@ -76,7 +79,8 @@ place_target(fabric-diag bin)
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6
   OUTPUT_VARIABLE libstdcxx OUTPUT_STRIP_TRAILING_WHITESPACE)
 get_target_property(libfmt fmt::fmt LOCATION)
-foreach(library ${libstdcxx} ${libfmt} ${hwloc_LINK_LIBRARIES} ${yaml_LINK_LIBRARIES})
+foreach(library ${libstdcxx} ${libfmt} ${hwloc_LINK_LIBRARIES} ${yaml_LINK_LIBRARIES}
+    ${sqlite_LINK_LIBRARIES})
   file(REAL_PATH ${library} library)
   get_filename_component(folder ${library} DIRECTORY)
   target_link_options(fabric-diag PRIVATE LINKER:-rpath,${folder})
