@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/metrics.hpp"
 #include "report/printable.hpp"
 #include "report/render.hpp"
 #include "stack/hardware.hpp"
@@ -11,28 +12,6 @@
 
 namespace fabric_diag {
 namespace {
-
-using Samples = std::map<std::string, double>;  // by their labels
-
-std::string metric_label(std::string_view name, std::string_view value) {
-  std::string text = std::string(name) + "=\"";
-  for (const char c : printable_line(value)) {
-    if (c == '"' || c == '\\') text += '\\';
-    text += c;
-  }
-  return text + '"';
-}
-
-std::string metric(std::string_view name, std::string_view help, const Samples& samples) {
-  if (samples.empty()) return "";
-  std::string text = fmt::format("# HELP fabric_diag_{0} {1}\n# TYPE fabric_diag_{0} {2}\n", name,
-                                 help, ends_with(name, "_total") ? "counter" : "gauge");
-  for (const auto& [labels, value] : samples) {
-    text +=
-        fmt::format("fabric_diag_{}{} {}\n", name, labels.empty() ? "" : "{" + labels + "}", value);
-  }
-  return text;
-}
 
 std::string headline_of(const NodeCheck& check) {
   if (check.verdict == Verdict::Incomplete) return printable_line(check.node.problems.at(0));
@@ -71,7 +50,7 @@ std::string check_text(const NodeCheck& check) {
   return text;
 }
 
-std::string check_json(const NodeCheck& check) {
+Report check_report(const NodeCheck& check) {
   Report report;
   report.evidence.step.id = "check";
   report.evidence.step.kind = StepKind::Run;
@@ -79,8 +58,10 @@ std::string check_json(const NodeCheck& check) {
   report.evidence.nodes = {check.node};
   report.diagnosis.verdict = check.verdict;
   report.diagnosis.findings = check.findings;
-  return render_json(report);
+  return report;
 }
+
+std::string check_json(const NodeCheck& check) { return render_json(check_report(check)); }
 
 std::string prometheus_text(const NodeCheck& check, std::time_t now) {
   Samples findings;

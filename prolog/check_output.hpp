@@ -14,6 +14,8 @@ std::string finding_line(const Finding& finding);
 // The first line holds the verdict and the worst finding, which is all that monitoring shows.
 std::string check_text(const NodeCheck& check);
 
+Report check_report(const NodeCheck& check);
+
 // In the form of report.json.
 std::string check_json(const NodeCheck& check);
 

@@ -1,6 +1,6 @@
 # Writes this folder's files into a header, as string constants named after them: kStyleCss.
 set(header "// Generated from probe/report/page.\n#pragma once\n\nnamespace fabric_diag::page {\n")
-foreach(name Shell.Html Style.Css Report.Css Scale.Js Chart.Js Report.Js)
+foreach(name Shell.Html Style.Css Report.Css Scale.Js Chart.Js Report.Js History.Css History.Js)
   string(TOLOWER ${name} file)
   string(REPLACE "." "" constant ${name})
   file(READ ${CMAKE_CURRENT_LIST_DIR}/${file} content)
