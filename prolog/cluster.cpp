@@ -179,7 +179,9 @@ bool Cluster::is_being_verified(const std::string& node) const {
       }
     }
   }
-  return false;
+  // A patrol has no reservation.
+  return !trim(ask({"squeue", "--all", "--noheader", "--format=%i", "--user=root", "--nodelist=" + node,
+                    "--states=RUNNING,CONFIGURING", fmt::format("--name={}", kVerifyJob)})).empty();
 }
 
 }  // namespace fabric_diag

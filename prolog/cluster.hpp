@@ -13,6 +13,8 @@ namespace fabric_diag {
 // Starts the Reason of every node that fabric-diag drains.
 inline constexpr std::string_view kReasonMark = "fabric-diag:";
 
+inline constexpr const char* kVerifyJob = "fabric-diag-verify";
+
 struct NodeState {
   std::string state;                    // for people, as sinfo's %T: "idle", "drained", "down*"
   std::vector<std::string> flags;       // all that is so, of which %T shows one: "down", "drain"

@@ -21,7 +21,7 @@ using Observations = std::vector<Observation>;
 Variables parse_slurm_settings(std::string_view listing);
 Observation observe_credential(const Variables& settings, const Config& config);
 Observations observe_prolog_settings(const Variables& settings, const PrologConfig& config);
-// The configuration's own file, the suspect list and the baseline.
+// The configuration's own file, the suspect list, the baseline and the spool.
 Observations observe_files(const std::string& config_file, const Config& config);
 
 // doctor_plugin.cpp

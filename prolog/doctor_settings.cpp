@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "history/intake.hpp"
 #include "prolog/baseline.hpp"
 #include "prolog/doctor.hpp"
 #include "prolog/trust.hpp"
@@ -68,6 +69,20 @@ Observation observe_baseline(const PrologConfig& config) {
       return {Verdict::Ok, "baseline", "there is none; `check --save-baseline` writes one"};
     return {Verdict::Ok, "baseline",
             fmt::format("{} has {}", path.string(), counted(groups, "group"))};
+  });
+}
+
+Observation observe_spool(const HistoryConfig& config) {
+  const std::string subject = "history";
+  if (config.spool.empty())
+    return {Verdict::Ok, subject, "there is no spool, so nothing is recorded"};
+  return observe_trusted(subject, config.spool, [&]() -> Observation {
+    const std::string objection = history::objection_to_spool(config.spool);
+    if (!objection.empty()) return {Verdict::Fault, subject, objection};
+    const auto mode = std::filesystem::status(config.spool).permissions();
+    if ((mode & std::filesystem::perms::others_write) == std::filesystem::perms::none)
+      return {Verdict::Warning, subject, "not every user can add to " + config.spool};
+    return {Verdict::Ok, subject, "users can add to " + config.spool + ", and not read it"};
   });
 }
 
@@ -146,7 +161,7 @@ Observations observe_files(const std::string& config_file, const Config& config)
     return Observation{Verdict::Ok, subject, config_file + " parses"};
   };
   return {observe_trusted(subject, config_file, parses), observe_list(config.prolog),
-          observe_baseline(config.prolog)};
+          observe_baseline(config.prolog), observe_spool(config.history)};
 }
 
 }  // namespace fabric_diag

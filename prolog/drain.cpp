@@ -24,6 +24,11 @@ constexpr int kDrainAttempts = 4;
 // One attempt runs at most this many of Slurm's commands, each within the watchdog's time.
 constexpr int kCommandsPerAttempt = 4;
 
+// The watchdog must not strike between a drain and its recount.
+double attempt_seconds(const PrologConfig& config) {
+  return (kCommandsPerAttempt + 1) * config.watchdog_seconds;
+}
+
 std::size_t held_in(const NodeStates& states) {
   return std::count_if(states.begin(), states.end(),
                        [](const auto& node) { return node.second.drained_by_us(); });
@@ -78,23 +83,28 @@ std::string drain_reason(const Finding& finding) {
   return clipped(reason, kLongestReasonBytes);
 }
 
-DrainResult drain_within_cap(const std::string& node, const std::string& reason,
-                             const PrologConfig& config, const Leash& leash) {
-  // The watchdog must not strike between a drain and its recount.
-  const double attempt_seconds = (kCommandsPerAttempt + 1) * config.watchdog_seconds;
-  leash.allow(attempt_seconds);
+DrainResult drain_from_hook(const std::string& node, const std::string& reason,
+                            const PrologConfig& config, const Leash& leash) {
+  leash.allow(attempt_seconds(config));
   const Cluster cluster = Cluster::from_hook(config);
   if (cluster.is_being_verified(node)) return {false, "not drained: `verify` is testing it"};
+  return drain_within_cap(cluster, node, reason, config,
+                          [&](double seconds) { leash.allow(seconds); });
+}
+
+DrainResult drain_within_cap(const Cluster& cluster, const std::string& node,
+                             const std::string& reason, const PrologConfig& config,
+                             const std::function<void(double)>& allow) {
   if (const auto settled = settled_by(cluster.node_states(), node, config)) return *settled;
 
-  leash.allow(2 * config.watchdog_seconds);
+  allow(2 * config.watchdog_seconds);
   const Descriptor turn =
       config.suspects_file.empty()
           ? Descriptor()
           : lock_beside(config.suspects_file, ".drain-lock", Deadline::in(config.watchdog_seconds));
   std::random_device chance;
   for (int attempt = 1; attempt <= kDrainAttempts; ++attempt) {
-    leash.allow(attempt_seconds);
+    allow(attempt_seconds(config));
     if (const auto settled = settled_by(cluster.node_states(), node, config)) return *settled;
     if (drain_and_keep(cluster, node, reason, config)) return {true, "drained: " + reason};
     std::this_thread::sleep_for(std::chrono::milliseconds(chance() % (200 * attempt)));

@@ -1,4 +1,4 @@
-// Drains this node, unless that would put too many out of service.
+// Drains a node, unless that would put too many out of service.
 #pragma once
 
 #include "model/finding.hpp"
@@ -17,7 +17,13 @@ struct DrainResult {
   std::string account;  // for the log
 };
 
-DrainResult drain_within_cap(const std::string& node, const std::string& reason,
-                             const PrologConfig& config, const Leash& leash);
+// `allow` is told how many seconds the next part may take.
+DrainResult drain_within_cap(
+    const Cluster& cluster, const std::string& node, const std::string& reason,
+    const PrologConfig& config, const std::function<void(double)>& allow = [](double) {});
+
+// For a node's own check, which leaves it to `verify` while that tests it.
+DrainResult drain_from_hook(const std::string& node, const std::string& reason,
+                            const PrologConfig& config, const Leash& leash);
 
 }  // namespace fabric_diag

@@ -59,7 +59,7 @@ Outcome check_and_act(const HookOptions& options, const Leash& leash) {
   if (check.verdict != Verdict::Fault || prolog.action != PrologAction::Drain) return outcome;
 
   const DrainResult result =
-      drain_within_cap(node, drain_reason(check.findings.front()), prolog, leash);
+      drain_from_hook(node, drain_reason(check.findings.front()), prolog, leash);
   to_syslog(LOG_ERR, node + ": " + result.account);
   if (!options.json) outcome.text += "  " + printable_line(result.account) + "\n";
   if (result.drained) outcome.code = exit_code(Verdict::Fault);

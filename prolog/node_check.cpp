@@ -17,7 +17,9 @@
 #include "prolog/slurmd.hpp"
 #include "prolog/trust.hpp"
 #include "store/codec.hpp"
+#include "store/spool.hpp"
 #include "support/text.hpp"
+#include "workflows/recording.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -49,6 +51,13 @@ Verdict verdict_on_node(const NodeCheck& check) {
   if (worst == Severity::Fault) return Verdict::Fault;
   if (!check.node.problems.empty()) return Verdict::Incomplete;
   return worst == Severity::Warning ? Verdict::Warning : Verdict::Ok;
+}
+
+SiteRecord record_of_check(const NodeCheck& check) {
+  SiteRecord record = record_of(check_report(check));
+  record.kind = RecordKind::Check;
+  record.job = fmt::format("{}-{}-{}", record.time, check.node.name, ::getpid());
+  return record;
 }
 
 }  // namespace
@@ -116,6 +125,7 @@ NodeCheck check_this_node(const std::string& name, const Config& config, const L
     });
     check.verdict = verdict_on_node(check);
   }
+  leave_record(config.history.spool, [&] { return record_of_check(check); });
   return check;
 }
 

@@ -21,7 +21,8 @@ std::string this_node_name();
 // Only hardware and limits, with slurmd's memlock limit. `root` is where sys/ and dev/ are.
 NodeSnapshot read_this_node(const std::string& name, const Path& root);
 
-// Also keeps the counters for the next check, and writes the Prometheus file if there is to be one.
+// Also keeps the counters for the next check, and writes the Prometheus file and the history's
+// record if there are to be any.
 NodeCheck check_this_node(const std::string& name, const Config& config, const Leash& leash,
                           const Path& root = "/");
 

@@ -5,11 +5,13 @@
 
 #include <csignal>
 
+#include "prolog/trust.hpp"
 #include "report/printable.hpp"
 #include "step/interruption.hpp"
 #include "support/programs.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
+#include "workflows/checked_config.hpp"
 #include "workflows/publishing.hpp"
 #include "workflows/step_watch.hpp"
 
@@ -33,6 +35,7 @@ std::vector<std::string> salloc_words(const JobWanted& wanted) {
                                  fmt::format("--time={}", wanted.minutes),
                                  fmt::format("--immediate={}", wanted.wait_seconds)};
   if (wanted.exclusive) words.emplace_back("--exclusive");
+  if (wanted.yields) words.emplace_back("--nice=2147483645");  // the most that Slurm takes
   if (!wanted.reservation.empty()) words.push_back("--reservation=" + wanted.reservation);
   words.insert(words.end(), {"/bin/sh", "-c", kHolder});
   return words;
@@ -76,6 +79,13 @@ OwnJob::~OwnJob() {
   salloc_->wait(Deadline::in(kReleaseSeconds));
 }
 
+Config load_config_for_own_jobs(const std::string& named) {
+  load_trusted_config(named);
+  Config config = load_checked_config(named);
+  config.policy = {};
+  return config;
+}
+
 OwnProbe probe_own_job(const OwnJob& job, const AllocationOptions& options, const Config& config) {
   Variables environment = job.environment();
   environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});
@@ -83,10 +93,12 @@ OwnProbe probe_own_job(const OwnJob& job, const AllocationOptions& options, cons
   const JobFolder folder = JobFolder::create(reports_parent(planned.step), planned.step.job);
   const std::string step = probe_in_allocation(planned, folder);
   Report report = judge(folder.load_evidence(step));
-  publish(folder, report);
+  publish(folder, report, ForHistory::No);
   const std::string& problem = folder.files().problem();
-  if (!problem.empty()) return {std::move(report), "none: " + problem};
-  return {std::move(report), (folder.public_step(step) / "report.html").lexically_normal()};
+  if (!problem.empty()) return {std::move(report), "none: " + problem, {}};
+  return {std::move(report),
+          (folder.public_step(step) / "report.html").lexically_normal(),
+          {folder.public_folder(), folder.private_folder()}};
 }
 
 std::string common_partition(const NodeStates& states, const Nodes& nodes) {

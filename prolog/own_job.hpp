@@ -17,6 +17,7 @@ struct JobWanted {
   bool exclusive = false;
   int wait_seconds = 0;
   int minutes = 0;
+  bool yields = false;  // to every other job
 };
 
 class OwnJob {
@@ -40,9 +41,13 @@ class OwnJob {
 struct OwnProbe {
   Report report;
   Path page;
+  std::vector<Path> folders;  // that hold the report
 };
 
-// Runs the pair probe on all its nodes, and publishes the report.
+// Trusted and checked, and without the policy, which is for users' jobs.
+Config load_config_for_own_jobs(const std::string& named);
+
+// Runs the pair probe on all its nodes, and publishes the report. It leaves no record.
 OwnProbe probe_own_job(const OwnJob& job, const AllocationOptions& options, const Config& config);
 
 // The first that holds all of them. Throws if there is none.

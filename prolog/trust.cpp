@@ -30,17 +30,9 @@ std::string objection_to(const Path& path, const struct stat& status) {
   return path.string() + " is writable by its group or by others";
 }
 
-void make_readable_folders(const Path& folder) {
-  const ReadableByAll mask;
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) throw std::system_error(error, "cannot create " + folder.string());
-}
-
 void require_absolute(const std::string& path, const std::string& file, const char* key) {
   if (path.empty() || starts_with(path, "/")) return;
-  throw std::runtime_error(
-      fmt::format("{}: prolog.{}: expected a full path, not '{}'", file, key, path));
+  throw std::runtime_error(fmt::format("{}: {}: expected a full path, not '{}'", file, key, path));
 }
 
 }  // namespace
@@ -92,12 +84,23 @@ Config load_trusted_config(const std::string& named) {
   }
   Config config = parse_config(read_file(path, kLargestConfigBytes), path);
   // slurmd's working directory is not the administrator's.
-  require_absolute(config.prolog.suspects_file, path, "suspects_file");
-  require_absolute(config.prolog.baseline_file, path, "baseline_file");
-  require_absolute(config.prolog.state_dir, path, "state_dir");
-  require_absolute(config.prolog.prometheus_file, path, "prometheus_file");
-  require_absolute(config.prolog.slurm_bin_dir, path, "slurm_bin_dir");
+  require_absolute(config.prolog.suspects_file, path, "prolog.suspects_file");
+  require_absolute(config.prolog.baseline_file, path, "prolog.baseline_file");
+  require_absolute(config.prolog.state_dir, path, "prolog.state_dir");
+  require_absolute(config.prolog.prometheus_file, path, "prolog.prometheus_file");
+  require_absolute(config.prolog.slurm_bin_dir, path, "prolog.slurm_bin_dir");
+  require_absolute(config.history.spool, path, "history.spool");
+  require_absolute(config.history.database, path, "history.database");
+  require_absolute(config.history.page_file, path, "history.page_file");
+  require_absolute(config.history.prometheus_file, path, "history.prometheus_file");
   return config;
+}
+
+void make_readable_folders(const Path& folder) {
+  const ReadableByAll mask;
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw std::system_error(error, "cannot create " + folder.string());
 }
 
 void write_trusted(const Path& path, std::string_view content) {

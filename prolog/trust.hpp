@@ -41,6 +41,8 @@ class ReadableByAll {
   mode_t before_ = ::umask(022);
 };
 
+void make_readable_folders(const Path& folder);
+
 // Makes the folders too. Every node must be able to read it, whatever the umask and even where root
 // is squashed.
 void write_trusted(const Path& path, std::string_view content);

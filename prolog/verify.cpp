@@ -7,13 +7,17 @@
 #include <thread>
 
 #include "diagnose/wording.hpp"
+#include "prolog/drain.hpp"
 #include "prolog/own_job.hpp"
 #include "prolog/rulings.hpp"
 #include "prolog/trust.hpp"
 #include "report/printable.hpp"
+#include "report/wording.hpp"
 #include "step/terminal.hpp"
+#include "store/spool.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
+#include "workflows/recording.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -45,7 +49,7 @@ class Quarantine {
   void undrain(const Nodes& nodes) {
     const NodeStates states = cluster_.node_states();
     for (const std::string& node : nodes) {
-      if (!states.at(node).drained_by_us()) continue;
+      if (!states.at(node).drained()) continue;
       reasons_[node] = states.at(node).reason;
       cluster_.undrain(node);
     }
@@ -82,39 +86,89 @@ class Quarantine {
 // "" if it can be tested.
 std::string obstacle_to_testing(const NodeState& node) {
   if (node.in_service()) return "";
-  if (node.drained_by_us() && !node.in_service_but_for_drain()) {
+  if (node.drained() && !node.in_service_but_for_drain()) {
     return printable_line("not tested: it would take no job if undrained: " +
                           join(node.flags, "+"));
   }
-  if (node.drained_by_us()) return ::geteuid() == 0 ? "" : "only root can test a drained node";
-  return printable_line(fmt::format("not tested: it is {}{}, and not by fabric-diag", node.state,
+  if (node.drained()) return ::geteuid() == 0 ? "" : "only root can test a drained node";
+  return printable_line(fmt::format("not tested: it is {}{}", node.state,
                                     node.reason.empty() ? "" : " (" + node.reason + ")"));
 }
 
-Nodes listed_suspects(const SuspectList& list) {
-  Nodes nodes;
-  for (const Suspects& entry : list.entries) {
-    if (!entry.expired(std::time(nullptr))) append(nodes, entry.nodes);
-  }
-  return nodes;
-}
-
-// Adds the nodes that the inquiries need and that can be had. A partner is waited for.
+// Adds the nodes that the inquiries need and that can be had. A partner is waited for. One that
+// somebody else has drained is not used unless it was named.
 void add_partners(const std::map<std::string, Inquiry>& inquiries, const NodeStates& states,
-                  JobWanted& wanted) {
+                  const std::optional<PatrolTerms>& patrol, JobWanted& wanted) {
   const auto add = [&](const std::string& node) {
     const NodeState& state = states.at(node);
-    if (!is_one_of(node, wanted.nodes) && obstacle_to_testing(state).empty() &&
-        is_one_of(wanted.partition, state.partitions)) {
+    const bool can_be_had =
+        patrol ? state.idle() && wanted.nodes.size() < patrol->most_nodes
+               : obstacle_to_testing(state).empty() && state.drained() == state.drained_by_us();
+    if (can_be_had && !is_one_of(node, wanted.nodes) &&
+        is_one_of(wanted.partition, state.partitions))
       wanted.nodes.push_back(node);
-    }
   };
   for (const auto& [node, inquiry] : inquiries) {
     for (const std::string& partner : inquiry.charge.partners) add(partner);
+  }
+  for (const auto& [node, inquiry] : inquiries) {
     for (const std::string& companion : inquiry.companions) {
       if (states.at(companion).idle() || states.at(companion).drained_by_us()) add(companion);
     }
   }
+}
+
+// "" if the confirmed node may be drained.
+const char* objection_to_drain(const Ruling& ruling, const Finding& finding,
+                               const VerifyOptions& options) {
+  if (!ruling.is_own_fault()) return "that takes a fault of this node alone";
+  // As a suspect it meets its neighbours, which are likelier to be of its kind.
+  const bool met_strangers = options.patrol && options.patrol->is_routine && finding.traffic &&
+                             finding.traffic->standard == Standard::OtherKinds;
+  return met_strangers ? "it has met only other kinds of node so far" : "";
+}
+
+// While the job still holds them, so that no other starts there in between.
+void drain_faulty(const Cluster& cluster, std::vector<Ruling>& rulings,
+                  const VerifyOptions& options, const PrologConfig& config) {
+  if (config.action != PrologAction::Drain || ::geteuid() != 0) return;
+  for (Ruling& ruling : rulings) {
+    const std::optional<Finding>& finding = ruling.finding;
+    if (!finding) continue;
+    ruling.drain_account = framed("not drained: ", objection_to_drain(ruling, *finding, options));
+    if (!ruling.drain_account.empty()) continue;
+    try {
+      ruling.drain_account =
+          drain_within_cap(cluster, ruling.node, drain_reason(*finding), config).account;
+    } catch (const std::exception& error) {
+      ruling.drain_account = fmt::format("not drained: {}", error.what());
+    }
+  }
+}
+
+SiteRecord record_of_verify(const Report& report, const std::vector<Ruling>& rulings) {
+  SiteRecord record = record_of(report);
+  record.kind = RecordKind::Verify;
+  record.time = std::time(nullptr);
+  for (const auto& [node, standing, grounds, charge, finding, account] : rulings) {
+    RecordedRuling& ruling =
+        record.rulings.emplace_back(RecordedRuling{node, standing, "", "", ""});
+    if (!finding) continue;
+    // The history holds a switch's fault against its uplinks.
+    if (finding->blames(Culprit::Switch)) ruling.standing = Standing::Undecided;
+    ruling.finding = name_of(finding->id);
+    ruling.device = finding->device;
+    ruling.summary = recorded_summary(*finding);
+  }
+  return record;
+}
+
+// A patrol would leave thousands.
+void announce_or_remove(const OwnProbe& probe, const std::optional<PatrolTerms>& patrol) {
+  if (!patrol || !patrol->is_routine || probe.report.diagnosis.verdict != Verdict::Ok)
+    return tell_user(fmt::format("fabric-diag: report: {}\n", probe.page.string()));
+  std::error_code ignored;
+  for (const Path& folder : probe.folders) std::filesystem::remove_all(folder, ignored);
 }
 
 std::vector<Ruling> test_suspects(const Cluster& cluster, const NodeStates& states,
@@ -126,20 +180,21 @@ std::vector<Ruling> test_suspects(const Cluster& cluster, const NodeStates& stat
   std::map<std::string, Inquiry> inquiries;
   for (const std::string& node : suspects)
     inquiries[node] = inquiry_of(node, list, states, std::time(nullptr));
-  JobWanted wanted{"fabric-diag-verify",
+  JobWanted wanted{kVerifyJob,
                    suspects,
                    options.partition,
                    "",
                    true,
                    options.wait_seconds,
-                   static_cast<int>(options.launch.request.budget_seconds / 60) + 3};
+                   static_cast<int>(options.launch.request.budget_seconds / 60) + 3,
+                   options.patrol.has_value()};
   append(wanted.nodes, options.peers);
   if (wanted.partition.empty()) wanted.partition = common_partition(states, wanted.nodes);
-  add_partners(inquiries, states, wanted);
+  add_partners(inquiries, states, options.patrol, wanted);
   Nodes peers = options.peers;
   if (peers.empty()) {
     // A partner that nobody suspects, such as one beyond a switch, is a peer too.
-    const Nodes listed = listed_suspects(list);
+    const Nodes listed = list.nodes(std::time(nullptr));
     Nodes doubted;
     for (const std::string& node : wanted.nodes) {
       const bool is_healthy =
@@ -161,9 +216,10 @@ std::vector<Ruling> test_suspects(const Cluster& cluster, const NodeStates& stat
   tell_user(fmt::format("fabric-diag: testing {} against {}\n", fold_hosts(suspects),
                         fold_hosts(others)));
 
-  // Even with none drained: the reservation also tells the prolog to let this job run.
+  // Even with none drained: the reservation also tells the prolog to let this job run. A patrol
+  // has none, as that would put it before the jobs that wait.
   std::optional<Quarantine> quarantine;
-  if (::geteuid() == 0) {
+  if (::geteuid() == 0 && !options.patrol) {
     quarantine.emplace(cluster, wanted.nodes,
                        wanted.wait_seconds / 60 + wanted.minutes + kSpareReservationMinutes);
     wanted.reservation = quarantine->reservation();
@@ -177,8 +233,12 @@ std::vector<Ruling> test_suspects(const Cluster& cluster, const NodeStates& stat
       launch.stall_suspects[node] = inquiry.charge.partners;
   }
   const OwnProbe probe = probe_own_job(job, launch, config);
-  tell_user(fmt::format("fabric-diag: report: {}\n", probe.page.string()));
-  return rule_on(suspects, peers, probe.report, baseline, inquiries);
+  announce_or_remove(probe, options.patrol);
+  std::vector<Ruling> rulings = rule_on(suspects, peers, probe.report, baseline, inquiries);
+  drain_faulty(cluster, rulings, options, config.prolog);
+  const auto record = [&] { return record_of_verify(probe.report, rulings); };
+  leave_record(config.history.spool, record, Patience::kSeconds);
+  return rulings;
 }
 
 void record_in_list(const std::vector<Ruling>& rulings, const PrologConfig& config) {
@@ -195,9 +255,11 @@ void record_in_list(const std::vector<Ruling>& rulings, const PrologConfig& conf
 }
 
 // What is to be said of its drain.
-std::string settle_drain(const Cluster& cluster, const Ruling& ruling, const NodeState& now,
-                         bool resume) {
-  if (!now.drained_by_us()) return "";
+std::string settle_drain(const Cluster& cluster, const Ruling& ruling, const NodeState& before,
+                         const NodeState& now, bool resume) {
+  if (!now.drained()) return printable_line(framed("; ", ruling.drain_account));
+  if (!now.drained_by_us()) return printable_line("; it stays drained, for: " + now.reason);
+  if (!before.drained() && ruling.standing == Standing::Confirmed) return "; drained";
   if (ruling.standing != Standing::Cleared) return "; it stays drained";
   if (!resume) return "; it stays drained without --resume";
   cluster.undrain(ruling.node);
@@ -230,7 +292,8 @@ Verdict verify_suspects(const VerifyOptions& options, const Config& config) {
   std::set<Standing> standings;
   for (const Ruling& ruling : rulings) {
     fmt::print("{}: {}: {}{}\n", ruling.node, name_of(ruling.standing), ruling.grounds,
-               settle_drain(cluster, ruling, after.at(ruling.node), options.resume));
+               settle_drain(cluster, ruling, before.at(ruling.node), after.at(ruling.node),
+                            options.resume));
     standings.insert(ruling.standing);
   }
   record_in_list(rulings, config.prolog);

@@ -7,6 +7,12 @@
 
 namespace fabric_diag {
 
+// A patrol takes only idle nodes, and behind every other job.
+struct PatrolTerms {
+  std::size_t most_nodes = 0;
+  bool is_routine = false;  // nobody suspects the nodes
+};
+
 struct VerifyOptions {
   Nodes suspects;
   Nodes peers;            // empty: chosen
@@ -14,9 +20,11 @@ struct VerifyOptions {
   int wait_seconds = 300;
   bool resume = false;
   AllocationOptions launch;
+  std::optional<PatrolTerms> patrol;
 };
 
-// Prints a line for each suspect. Fault: one is confirmed. Incomplete: one is undecided.
+// Prints a line for each suspect, and with `action: drain` drains those whose own fault it finds.
+// Fault: one is confirmed. Incomplete: one is undecided.
 Verdict verify_suspects(const VerifyOptions& options, const Config& config);
 
 }  // namespace fabric_diag

@@ -21,6 +21,8 @@ void declare_map(CommandLine& root);
 void declare_check(CommandLine& root);
 void declare_suspects(CommandLine& root);
 void declare_verify(CommandLine& root);
+void declare_history(CommandLine& root);
+void declare_patrol(CommandLine& root);
 void declare_doctor(CommandLine& root);
 
 // Not for people: the plugin and the probe start these.

@@ -18,6 +18,8 @@ void declare_commands(CommandLine& root) {
   declare_check(root);
   declare_suspects(root);
   declare_verify(root);
+  declare_history(root);
+  declare_patrol(root);
   declare_doctor(root);
   declare_watch_step(root);
   declare_watch_batch(root);

@@ -2,11 +2,10 @@
 
 #include "cli/allocation_options.hpp"
 #include "cli/commands.hpp"
-#include "prolog/trust.hpp"
+#include "prolog/own_job.hpp"
 #include "step/interruption.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
-#include "workflows/checked_config.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -26,9 +25,7 @@ int run_verify(VerifyLine line, const std::string& config_file) {
   if (options.suspects.empty()) throw std::runtime_error("name the nodes to test");
   options.peers = each_once(line.peers);
   options.launch.request.budget_seconds = line.budget_seconds;
-  load_trusted_config(config_file);
-  Config config = load_checked_config(config_file);
-  config.policy = {};  // it is for users' jobs
+  const Config config = load_config_for_own_jobs(config_file);
   catch_interruptions();
   return exit_code(verify_suspects(options, config));
 }
