@@ -15,14 +15,4 @@ target_link_libraries(fabric_diag PRIVATE source_options own_runtime ${CMAKE_DL_
 target_link_options(fabric_diag PRIVATE -pthread LINKER:-Bsymbolic LINKER:-z,nodelete
   LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections)
 place_target(fabric_diag ${PLUGIN_DIR})
-
-# The fragment names the plugin by its path, which `cmake --install --prefix` may change.
-install(CODE "
-  get_filename_component(PLUGIN \"\${CMAKE_INSTALL_PREFIX}/${PLUGIN_DIR}/fabric_diag.so\" ABSOLUTE)
-  file(READ \"${PROJECT_SOURCE_DIR}/etc/plugstack.conf\" fragment)
-  string(REPLACE /usr/local/${PLUGIN_DIR}/fabric_diag.so \"\${PLUGIN}\" fragment \"\${fragment}\")
-  string(RANDOM token)
-  set(folder \"${CMAKE_CURRENT_BINARY_DIR}/fragment-\${token}\")
-  file(WRITE \"\${folder}/plugstack.conf\" \"\${fragment}\")
-  file(INSTALL \"\${folder}/plugstack.conf\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${DATA_DIR}\")
-  file(REMOVE_RECURSE \"\${folder}\")")
+place_with_prefix(${DATA_DIR} etc/plugstack.conf)

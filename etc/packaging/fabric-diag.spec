@@ -26,7 +26,9 @@ AutoProv: no
 
 BuildRequires: cmake >= 3.20, make, gcc-c++ >= 8, libstdc++-static, pkgconfig
 BuildRequires: hwloc-devel >= 2.1, yaml-cpp-devel, fmt-devel >= 8, cli11-devel, json-devel >= 3.9
-BuildRequires: libarchive-devel, pkgconfig(pmix), openmpi-devel, mpich-devel
+BuildRequires: libarchive-devel, sqlite-devel >= 3.24, pkgconfig(pmix), openmpi-devel, mpich-devel
+# It is loaded on demand, so rpmbuild does not see it.
+Requires: libsqlite3.so.0()(64bit)
 %if %{undefined slurm_prefix}
 BuildRequires: %{slurm_package}-devel
 %if %{defined slurm_release}
@@ -57,6 +59,7 @@ DESTDIR=%{buildroot} cmake --install build
 %defattr(-,root,root,755)
 /usr/bin/fabric-diag
 /usr/lib/fabric-diag
+/usr/lib/systemd/system/fabric-diag-*
 /usr/libexec/fabric-diag
 /usr/share/fabric-diag
 /usr/share/bash-completion/completions/fabric-diag

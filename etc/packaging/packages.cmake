@@ -35,7 +35,10 @@ every pair of nodes and name the cause of a fault. The plugin is built for
 Slurm ${CPACK_SLURM_RELEASE}, and is not enabled: see fabric-diag-plugin(8).")
 set(CPACK_STRIP_FILES ON)
 
-# Both find the libraries that the files link, among which is no MPI and no PMIx.
+# Both find the libraries that the files link, among which is no MPI and no PMIx. They do not
+# see SQLite, which is loaded on demand.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0 (>= 3.24)")
+set(CPACK_RPM_PACKAGE_REQUIRES "libsqlite3.so.0()(64bit)")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_RELEASE 1)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
@@ -49,7 +52,7 @@ set(CPACK_RPM_PACKAGE_RELOCATABLE OFF)
 set(CPACK_PACKAGE_RELOCATABLE OFF)
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/libexec /usr/share/man /usr/share/man/man1
   /usr/share/man/man5 /usr/share/man/man8 /usr/share/bash-completion
-  /usr/share/bash-completion/completions)
+  /usr/share/bash-completion/completions /usr/lib/systemd /usr/lib/systemd/system)
 # The command's run path names system folders on purpose, to come before LD_LIBRARY_PATH.
 set(CPACK_RPM_SPEC_MORE_DEFINE "%define __brp_check_rpaths %{nil}\n%define _build_id_links none")
 

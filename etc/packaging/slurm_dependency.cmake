@@ -25,10 +25,10 @@ else()
   find_slurm_package(slurm)
 endif()
 if(slurm)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "${slurm} (>= ${CPACK_SLURM_RELEASE}), ${slurm} (<< ${CPACK_SLURM_NEXT_RELEASE})")
-  set(CPACK_RPM_PACKAGE_REQUIRES
-    "${slurm} >= ${CPACK_SLURM_RELEASE}, ${slurm} < ${CPACK_SLURM_NEXT_RELEASE}")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS
+    ", ${slurm} (>= ${CPACK_SLURM_RELEASE}), ${slurm} (<< ${CPACK_SLURM_NEXT_RELEASE})")
+  string(APPEND CPACK_RPM_PACKAGE_REQUIRES
+    ", ${slurm} >= ${CPACK_SLURM_RELEASE}, ${slurm} < ${CPACK_SLURM_NEXT_RELEASE}")
 else()
   message("fabric-diag: this package does not depend on Slurm's. It fits ${CPACK_SLURM_RELEASE} only.")
 endif()

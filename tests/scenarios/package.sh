@@ -51,6 +51,7 @@ packages_install_and_run_the_main_job() {
   { dpkg-deb --field "$deb" Depends Recommends && rpm -qp --requires "$rpm"; } >needs
   expect_text needs "^slurm >= $release\$"
   expect_lines needs 'libhwloc' 2
+  expect_lines needs 'libsqlite3' 2
   expect_no_text needs 'mpi|pmi|ucx|libfabric'
   hide_everywhere "$BUILD_DIR" "$SOURCE_DIR" "$PREFIX"
 

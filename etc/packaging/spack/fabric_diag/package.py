@@ -26,6 +26,7 @@ class FabricDiag(CMakePackage):
     depends_on("fmt@8:")
     depends_on("hwloc@2.1:")
     depends_on("libarchive")
+    depends_on("sqlite@3.24:")
     depends_on("yaml-cpp")
     # Only their headers are used.
     depends_on("pmix", type="build")
