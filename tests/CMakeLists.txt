@@ -3,7 +3,7 @@ set(FABRIC_DIAG_SANITIZERS "" CACHE STRING "The -fsanitize= of the libraries and
 
 # The helper programs stay plain: they run beside foreign libraries, or in an empty environment.
 if(FABRIC_DIAG_SANITIZERS)
-  foreach(part model support store collect slurm stack diagnose privacy step report measure workflows prolog)
+  foreach(part model support store collect slurm stack diagnose privacy step history report measure workflows prolog)
     target_compile_options(${part} PUBLIC
       -fsanitize=${FABRIC_DIAG_SANITIZERS} -fno-sanitize-recover=all)
     target_compile_definitions(${part} PUBLIC _GLIBCXX_ASSERTIONS)
@@ -71,5 +71,9 @@ add_executable(simulator EXCLUDE_FROM_ALL benchmarks/simulator.cpp)
 target_include_directories(simulator PRIVATE unit)
 target_link_libraries(simulator PRIVATE measure)
 set_target_properties(simulator PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_executable(site_year EXCLUDE_FROM_ALL benchmarks/site_year.cpp)
+target_link_libraries(site_year PRIVATE history report)
+set_target_properties(site_year PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 add_subdirectory(programs)

@@ -14,9 +14,12 @@
 #include "diagnose/diagnose.hpp"
 #include "diagnose/subnet/map_review.hpp"
 #include "diagnose/subnet/wiring.hpp"
+#include "history/reading.hpp"
 #include "privacy/reveal.hpp"
 #include "prolog/baseline.hpp"
+#include "prolog/site_history.hpp"
 #include "prolog/suspects.hpp"
+#include "report/history/render.hpp"
 #include "report/privacy_fixture.hpp"
 #include "report/render.hpp"
 #include "stack/facts.hpp"
@@ -27,6 +30,7 @@
 #include "store/codec.hpp"
 #include "store/config_file.hpp"
 #include "store/signatures_file.hpp"
+#include "store/spool.hpp"
 #include "store/subnet/dumps.hpp"
 #include "store/tables/table_file.hpp"
 #include "support/ranges.hpp"
@@ -218,6 +222,28 @@ bool elf(const std::string& input) {
   return read_elf(file.path()).has_value();
 }
 
+// What is accepted must also go into the history, twice, and come out again.
+bool site_record(const std::string& input) {
+  if (has_long_range(input)) return false;
+  const auto record = unless_refused<std::runtime_error>([&] { return parse_record(input); });
+  if (!record) return false;
+  constexpr history::Time kNow = 1'900'000'000;
+  history::Database database(history::Sqlite::kInMemory);
+  for (const bool is_new : {true, false}) {
+    history::Ledger ledger(database);
+    require(enter_record(ledger, *record, 0, kNow) == is_new, "a record counts once");
+    ledger.close();
+  }
+  const history::SiteView view = survey(database, {{}, true, {}, {}}, kNow);
+  for (const history::Part& part : view.parts) {
+    require(part.jobs_blamed() <= part.jobs_seen, "only a job that used a part blames it");
+    if (part.kind != history::PartKind::Node) continue;
+    const SuspectList list = parse_suspects(with_suspects("", suspect_entry(part, kNow)), "list");
+    require(list.problems.empty() && list.nodes(kNow) == Nodes{part.name}, "it lists one node");
+  }
+  return !(site_text(view) + site_json(view) + site_page(view) + site_metrics(view)).empty();
+}
+
 bool wire(const std::string& input) {
   const auto messages_in = [](std::string text) {
     WireReader reader;
@@ -259,6 +285,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"option", fuzz::option},
       {"private-text", fuzz::private_text},
       {"settings", fuzz::settings},
+      {"site-record", fuzz::site_record},
       {"subnet-dump", fuzz::subnet_dump},
       {"suspects", fuzz::suspects},
       {"table", fuzz::table},

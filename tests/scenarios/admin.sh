@@ -1,33 +1,8 @@
 # shellcheck shell=bash disable=SC2016,SC2317
 # The administrator's commands, and the scripts that Slurm runs.
 
-# site_config [PROLOG_LINE]...: the list is $LAB/shared/suspects. Neither the machine's own memlock
-# limit, which slurmd inherits, nor the fake ports' carrying no traffic may decide a verdict.
-site_config() {
-  mkdir -p "$LAB/shared"
-  {
-    echo $'silence: [memlock-low, transport-fallback]\nprolog:'
-    printf '  %s\n' "suspects_file: $LAB/shared/suspects" "$@"
-  } >"$LAB/config.new"
-  mv "$LAB/config.new" "$LAB/config.yaml"
-}
-
-# as_root COMMAND...: like `run`.
-as_root() {
-  status=0
-  "$@" >out 2>err || status=$?
-  echo "# $* (exit $status)"
-  head -c 3000 out err
-}
-admin() { as_root fabric-diag "$@" --config "$LAB/config.yaml"; }
-check_node() { as_root on_node "$1" fabric-diag check --config "$LAB/config.yaml" "${@:2}"; }
-
-set_port() { echo "$3" >"$LAB/ib/cn$1/mlx5_0/ports/1/$2"; }
-node_reason() { sinfo -h -n "cn$1" -o %E; }
-# Asked about one node, Slurm 24.11 may give a stale state.
-node_is() { [[ $(sinfo -h -N -o '%N %T' | sed -n "s/^cn$1 //p") == "$2" ]]; }
-drained_nodes() { sinfo -h -N -t drain -o %N | xargs; }
-no_jobs() { [[ -z $(squeue -h) ]]; }
+# shellcheck source=tests/cluster/administration.sh
+source "$SOURCE_DIR/tests/cluster/administration.sh"
 
 # Gives each node a /dev of its own, whose log goes to $LAB/syslog.
 listen_to_syslog() {
@@ -208,9 +183,9 @@ from_complaint_to_drain_and_back() {
   set_port 1 state '4: ACTIVE'
   scontrol update NodeName=cn4 State=DRAIN Reason='new fans'
   admin verify cn1 cn4
-  expect_status 3
+  expect_status 0
   expect_text out '^cn1: cleared: .*without --resume'
-  expect_text out '^cn4: undecided: .*new fans'
+  expect_text out '^cn4: cleared: .*stays drained, for: new fans'
   expect_equal "$(drained_nodes)" "cn1 cn4"
   expect_equal "$(squeue -h -j "$job" -o %T)" PENDING
   admin suspects list

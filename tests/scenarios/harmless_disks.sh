@@ -53,3 +53,25 @@ a_folder_that_hangs_does_not_take_the_verdict() {
   expect_nothing_running
 }
 scenario a_folder_that_hangs_does_not_take_the_verdict -n 2
+
+a_bad_spool_costs_a_job_nothing() {
+  jobs_run() {
+    configure <<<"history: {spool: $PWD/$1}"
+    run timeout 10 srun -N2 --fabric-diag=env true
+    expect_status 0
+    expect_lines err . 1
+    batch -N2 --fabric-diag=env <<<"srun true && fabric-diag run --config $LAB/config.yaml"
+    expect_status 0
+    expect_no_text out "$1"
+  }
+  jobs_run missing
+  mount_everywhere full size=4k
+  head -c 4096 /dev/zero >full/filling
+  jobs_run full
+  expect_equal "$(ls -A full)" filling
+  mkdir hung
+  { hang_folder hung && hang_folder hung 1; } || skip "FUSE cannot be mounted"
+  jobs_run hung
+  on_node 1 timeout 3 fabric-diag check --config "$LAB/config.yaml" | grep '^fabric-diag: OK'
+}
+slow_scenario a_bad_spool_costs_a_job_nothing -n 2

@@ -2,12 +2,15 @@
 
 #include <gmock/gmock.h>
 
+#include "history/reading.hpp"
+#include "history/survey.hpp"
 #include "model/index_entry.hpp"
 #include "prolog/baseline.hpp"
 #include "prolog/suspects.hpp"
 #include "scratch.hpp"
 #include "store/codec.hpp"
 #include "store/model_json.hpp"
+#include "store/spool.hpp"
 #include "store/tables/table_file.hpp"
 #include "support/utc.hpp"
 #include "workflows/publishing.hpp"
@@ -123,6 +126,34 @@ TEST_F(StoredByFirstRelease, TheAdministratorsFilesAreRead) {
   const std::string sample = counters.substr(counters.find('\n') + 1);
   EXPECT_THAT(values_in(read_and_write<CounterSample>(sample)),
               testing::IsSupersetOf(values_in(sample)));
+}
+
+// Three jobs have blamed cn2. The spool holds a check, another job and the verify that confirmed
+// it.
+TEST(StoredHistory, OpensWholeAndTakesItsSpool) {
+  const Scratch copy;
+  std::filesystem::copy(Path(SOURCE_DIR) / "tests/stored/history-1", copy.path(),
+                        std::filesystem::copy_options::recursive);
+  history::Database database(copy.path() / "history.db");
+  constexpr history::Time kThen = 1'798'800'000;
+  history::SiteView view = survey(database, {{}, true, {}, {}}, kThen);
+  const history::Part worst = view.parts.at(0);
+  EXPECT_EQ(std::tuple(worst.name, worst.jobs_seen, worst.jobs_blamed(), worst.state()),
+            std::tuple("cn2", 3, 3, history::State::Suspect));
+  EXPECT_NEAR(view.trends.at(worst.id).at(2).MBps, 9.5, 1);
+  EXPECT_EQ(view.settings.at(0).modules.at(0).module, "gcc/12");
+
+  history::Ledger ledger(database);
+  for (const std::string& name : list_folder(copy.path() / "spool")) {
+    const std::string text = read_file(copy.path() / "spool" / name);
+    EXPECT_THAT(values_in(read_and_write<SiteRecord>(text)),
+                testing::IsSupersetOf(values_in(text)));
+    EXPECT_TRUE(enter_record(ledger, parse_record(text), 0, kThen));
+  }
+  ledger.close();
+  view = survey(database, {{"cn2"}, false, {}, {}}, kThen);
+  EXPECT_EQ(view.parts.at(0).state(), history::State::Confirmed);
+  EXPECT_EQ(view.stories.at(worst.id).size(), 4U);
 }
 
 }  // namespace
