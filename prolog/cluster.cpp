@@ -180,8 +180,10 @@ bool Cluster::is_being_verified(const std::string& node) const {
     }
   }
   // A patrol has no reservation.
-  return !trim(ask({"squeue", "--all", "--noheader", "--format=%i", "--user=root", "--nodelist=" + node,
-                    "--states=RUNNING,CONFIGURING", fmt::format("--name={}", kVerifyJob)})).empty();
+  return !trim(ask({"squeue", "--all", "--noheader", "--format=%i", "--user=root",
+                    "--nodelist=" + node, "--states=RUNNING,CONFIGURING",
+                    fmt::format("--name={}", kVerifyJob)}))
+              .empty();
 }
 
 }  // namespace fabric_diag
