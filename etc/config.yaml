@@ -49,6 +49,23 @@
     ## Example. Its variables: what the site's MPI module sets.
 #    environment: {PATH: "/opt/openmpi/bin:/usr/bin"}
 
+#history:
+  ## Example. Where reports and checks leave their records: root's folder of mode 1733, which
+  ## every node must see.
+#  spool: /shared/fabric-diag/spool
+  ## Where fabric-diag history keeps them, on a local disk.
+#  database: /var/lib/fabric-diag/history.db
+  ## Whether enough evidence puts a node on the suspect list.
+#  promote: false
+  ## How long single jobs are kept. Counts and trends stay.
+#  detail_days: 90
+  ## The most nodes that patrol holds at once, as a share of the cluster, but at least four.
+#  patrol_percent: 2
+  ## Example. A page that each history rewrites. It has real names.
+#  page_file: /srv/admin/fabric-diag.html
+  ## Example. A textfile that each history rewrites.
+#  prometheus_file: /var/lib/node-exporter/fabric-diag-history.prom
+
 #policy:
   ## Example. The mode (env if not given) of each srun in a job without the option. The first
   ## entry counts whose partitions, min_nodes and max_nodes fit the job. It is quiet unless that
