@@ -1,6 +1,7 @@
 // Has `verify` test idle suspects, and then the idle nodes that were measured longest ago.
 #pragma once
 
+#include "prolog/cluster.hpp"
 #include "prolog/verify.hpp"
 
 namespace fabric_diag {
