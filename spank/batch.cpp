@@ -47,10 +47,7 @@ void end_batch_watcher(spank_t spank) {
                       : status == 0       ? kScriptSucceeded
                                           : kScriptFailed;
   write_all(batch_pipes->script_end.write_end.get(), {&ending, 1});
-  const Deadline deadline = Deadline::in(kBatchEndSeconds);
-  for (pollfd hang_up{batch_pipes->answers.read_end.get(), 0, 0};
-       ::poll(&hang_up, 1, deadline.poll_milliseconds()) <= 0 && !deadline.passed();) {
-  }
+  await_hang_up(batch_pipes->answers.read_end.get(), Deadline::in(kBatchEndSeconds));
   batch_pipes.reset();
 }
 

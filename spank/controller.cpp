@@ -177,6 +177,13 @@ bool site_has_task_prolog() {
   return &slurm_conf != nullptr && !text_of(slurm_conf.task_prolog).empty();
 }
 
+std::string srun_port_range() {
+  const std::uint16_t* const range = &slurm_conf == nullptr ? nullptr : slurm_conf.srun_port_range;
+  return range == nullptr || range[0] == 0
+             ? ""
+             : std::to_string(range[0]) + "-" + std::to_string(range[1]);
+}
+
 double credential_lifetime_seconds() {
   constexpr double kSlurmDefault = 120;
   constexpr const char* kKey = "cred_expire=";

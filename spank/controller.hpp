@@ -44,5 +44,7 @@ std::string other_cluster();
 double credential_lifetime_seconds();
 bool site_schedules_memory();
 bool site_has_task_prolog();
+// "60001-63000", or "".
+std::string srun_port_range();
 
 }  // namespace fabric_diag

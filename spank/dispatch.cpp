@@ -63,6 +63,7 @@ int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*arguments*/) {
 int slurm_spank_task_post_fork(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {
   return guarded([] {
     fabric_diag::hand_over_batch_watcher();
+    fabric_diag::hand_over_node_watcher();
     fabric_diag::leave_observer_to_first_task();
   });
 }

@@ -37,8 +37,9 @@ void register_option(spank_t spank) {
       const_cast<char*>("MODE[,KEY...]"),
       const_cast<char*>(
           "Diagnose MPI and the fabric. MODE is env (snapshot each step), probe (also "
-          "time all pairs of nodes) or off. Keys: budget=SECONDS, dir=PATH, ppn=N, "
-          "strict, quiet."),
+          "time all pairs of nodes), watch (also follow the whole run) or off. Keys: "
+          "budget=SECONDS, dir=PATH, ppn=N, "
+          "strict, quiet, watch, interval=SECONDS, stall=SECONDS."),
       1,
       0,
       take_option};

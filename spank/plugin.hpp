@@ -51,6 +51,13 @@ inline bool await_readable(int fd, Deadline deadline) {
   return true;
 }
 
+// Until nobody has the pipe's other end, or the deadline. It reads nothing.
+inline void await_hang_up(int fd, Deadline deadline) {
+  for (pollfd hang_up{fd, 0, 0};
+       ::poll(&hang_up, 1, deadline.poll_milliseconds()) <= 0 && !deadline.passed();) {
+  }
+}
+
 inline int program_word_count(spank_t spank) {
   int count = 0;
   char** arguments = nullptr;
@@ -111,6 +118,12 @@ void hand_over_batch_watcher();
 void end_batch_watcher(spank_t spank);
 // As the user. Returns once it has recorded the node.
 void start_batch_watcher(Command command, Deadline deadline);
+
+// node_watcher.cpp: `fabric-diag watch-node`, which runs as the user beside a step's tasks.
+void prepare_node_watcher(std::uint32_t tasks);  // as root, like the next two
+void hand_over_node_watcher();
+void tell_node_watcher(spank_t spank);     // that a task has ended
+void start_node_watcher(Command command);  // as the user
 
 // stepd.cpp: on each node.
 void prepare_node(spank_t spank);  // as root

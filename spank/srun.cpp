@@ -93,6 +93,7 @@ Command watch_command(spank_t spank, const Option& option, const StepFacts& fact
       {"nodes", facts.nodes},
       {"tasks", std::to_string(facts.tasks)},
       {"open-files", std::to_string(std::min<rlim_t>(users_open_files.rlim_cur, INT_MAX))},
+      {"port-range", srun_port_range()},
       {"program", program_of(spank)},
       {"program-words", std::to_string(program_word_count(spank))},
       {"mpi", value_of(live, "SLURM_MPI_TYPE")}};

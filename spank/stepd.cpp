@@ -99,33 +99,41 @@ std::string batch_option(const Variables& environment) {
 }
 
 // It gets none of the application's streams. srun tells the user if a node has not reported.
-void run_recorder(const Command& command, int errors = -1) {
+// True if it says that the node is to be watched.
+bool run_recorder(const Command& command, int errors = -1) {
   Pipe done;
   Child recorder(command, ChildSetup{-1, done.write_end.get(), errors});
   done.write_end.close();
   // It names each signal that it gets, because proctrack/linuxproc sends none to this process.
   const Deadline deadline = Deadline::in(kNodeSeconds);
+  bool is_to_be_watched = false;
   for (char number = 0; await_readable(done.read_end.get(), deadline) &&
                         ::read(done.read_end.get(), &number, 1) == 1;) {
+    is_to_be_watched = is_to_be_watched || number == kAnswerWatch;
     HeldSignals::hold(number);
   }
+  return is_to_be_watched;
 }
 
 void record_node(spank_t spank, Command command) {
   const HeldSignals held(true);
-  for (std::string& word : whereabouts_words(spank, command.environment)) {
-    command.arguments.push_back(std::move(word));
+  Command watcher{command_words("watch-node"), command.environment};
+  for (const std::string& word : whereabouts_words(spank, command.environment)) {
+    command.arguments.push_back(word);
+    watcher.arguments.push_back(word);
   }
   append_bindings(command.arguments);
   if (command.environment.erase(kTaskPrologVariable) == 0) {
     command.arguments.emplace_back("--may-stay");
-    return run_recorder(command, observers_descriptor());
+    if (run_recorder(command, observers_descriptor())) start_node_watcher(watcher);
+    return;
   }
 
   // The tools need memory and CPU, which are free only now.
   Command tools = command;
   tools.arguments.emplace_back("--tools-only");
-  run_recorder(tools);
+  if (run_recorder(tools)) start_node_watcher(watcher);
+  hand_over_node_watcher();
   after_exec(command.environment, [&](Variables applications) {
     run_recorder({command.arguments, std::move(applications)});
   });
@@ -140,6 +148,7 @@ void prepare_node(spank_t spank) {
   if (!is_watched(spank)) return;
   prepare_observer();
   const auto tasks = step_item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
+  prepare_node_watcher(tasks);
   void* const memory = ::mmap(nullptr, tasks * sizeof(TaskSlot), PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return;
@@ -189,6 +198,7 @@ void record_task(spank_t spank) {
 }
 
 void end_task(spank_t spank) {
+  tell_node_watcher(spank);
   if (step_item<int>(spank, S_TASK_ID) == 0) await_observer();
   end_batch_watcher(spank);
 }

@@ -26,6 +26,7 @@ void declare_doctor(CommandLine& root);
 // Not for people: the plugin and the probe start these.
 void declare_watch_step(CommandLine& root);
 void declare_watch_batch(CommandLine& root);
+void declare_watch_node(CommandLine& root);
 void declare_record_node(CommandLine& root);
 void declare_probe_tasks(CommandLine& root);
 void declare_default_option(CommandLine& root);

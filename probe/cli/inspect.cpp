@@ -6,6 +6,7 @@
 #include "support/child.hpp"
 #include "support/utc.hpp"
 #include "workflows/checked_config.hpp"
+#include "workflows/inspect/as_owner.hpp"
 #include "workflows/inspect/inspector.hpp"
 #include "workflows/inspect/visit.hpp"
 #include "workflows/publishing.hpp"
@@ -27,19 +28,11 @@ struct InspectTaskOptions {
   std::string except;
 };
 
-int inspect_job(const InspectOptions& options, const std::string& config_file) {
-  const double window_seconds = options.visit.window_seconds;
-  if (!(window_seconds >= 0.5 && window_seconds <= 600)) {
-    throw std::runtime_error("--window takes from 0.5 to 600 seconds");
-  }
-  StepInfo step;
-  step.config = load_checked_config(config_file);
+int inspect_own_job(StepInfo step, const InspectOptions& options) {
   const RunningJob job = find_running_job(options.job, current_environment());
   step.job = job.identity;
   step.kind = StepKind::Inspect;
   step.started = utc_now();
-  if (!options.dir.empty()) step.request.dir = std::filesystem::absolute(options.dir);
-
   catch_interruptions();
   const JobFolder folder = JobFolder::create(reports_parent(step), step.job);
   const Report report = judge(folder.load_evidence(visit_job(job, step, options.visit, folder)));
@@ -47,6 +40,20 @@ int inspect_job(const InspectOptions& options, const std::string& config_file) {
   announce(folder, report);
   if (options.json) fmt::print("{}", render_json(published));
   return exit_code(report.diagnosis.verdict);
+}
+
+int inspect_job(const InspectOptions& options, const std::string& config_file) {
+  const double window_seconds = options.visit.window_seconds;
+  if (!(window_seconds >= 0.5 && window_seconds <= 600)) {
+    throw std::runtime_error("--window takes from 0.5 to 600 seconds");
+  }
+  StepInfo step;
+  step.config = load_checked_config(config_file);
+  if (!options.dir.empty()) step.request.dir = std::filesystem::absolute(options.dir);
+  const auto inspect = [&] { return inspect_own_job(step, options); };
+  if (::getuid() != 0) return inspect();
+  const JobOwner owner = find_owner(options.job, current_environment());
+  return owner.user == 0 ? inspect() : as_owner_of(owner, inspect);
 }
 
 void declare_inspect_task(CommandLine& root) {

@@ -21,6 +21,7 @@ void declare_commands(CommandLine& root) {
   declare_doctor(root);
   declare_watch_step(root);
   declare_watch_batch(root);
+  declare_watch_node(root);
   declare_record_node(root);
   declare_probe_tasks(root);
   declare_default_option(root);

@@ -4,6 +4,7 @@
 #include "report/render.hpp"
 #include "workflows/checked_config.hpp"
 #include "workflows/publishing.hpp"
+#include "workflows/watch/run_watch.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -23,6 +24,7 @@ int render_again(const ReportOptions& options, const std::string& config_file) {
     fmt::print(stderr, "fabric-diag: step {} was like step {}, so this is the report in {}\n",
                named, step, folder.public_step(step).string());
   }
+  refresh_timeline(folder, step);
   Evidence evidence = folder.load_evidence(step);
   if (!config_file.empty()) evidence.step.config = load_checked_config(config_file);
   Report shown = judge(std::move(evidence));
@@ -37,7 +39,7 @@ int render_again(const ReportOptions& options, const std::string& config_file) {
 void declare_report(CommandLine& root) {
   const auto options = std::make_shared<ReportOptions>();
   CommandLine command =
-      root.subcommand("report", "Render a step's report again, even while the job hangs");
+      root.subcommand("report", "Render a step's report again, even while the job runs or hangs");
   command.flag("--json", options->json, "Print report.json instead of report.txt");
   command.flag("--html", options->html, "Print report.html instead of report.txt");
   command.flag("--real-names", options->real_names,

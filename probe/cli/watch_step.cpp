@@ -2,7 +2,6 @@
 // standard input ends when srun does.
 
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -42,8 +41,7 @@ void answer_plugin(char answer, const std::string& detail = "") {
 }
 
 bool srun_ends_within(double seconds) {
-  pollfd input{STDIN_FILENO, POLLIN, 0};
-  return ::poll(&input, 1, Deadline::in(seconds).poll_milliseconds()) > 0;
+  return becomes_readable(STDIN_FILENO, Deadline::in(seconds));
 }
 
 void restore_open_files_limit(int soft) {
@@ -135,7 +133,7 @@ int watch_step(const WatchOptions& options, const std::string& config_file) {
     StepWatch watch(std::move(step), options.setting, allowed);
     if (watch.prepare()) {
       let_start(watch.private_folder());
-      if (watch.private_folder()) watch.follow(srun_ends_within);
+      if (watch.private_folder()) watch.follow(STDIN_FILENO);
     } else {
       tell_user(refusal(options));
       if (is_launcher_daemon(options.step.program)) end_launcher_after_srun();
@@ -163,6 +161,7 @@ void declare_watch_step(CommandLine& root) {
   command.required("--srun", options->setting.srun, "");
   command.option("--het-job", options->setting.component.het_job, "");
   command.option("--het-group", options->setting.component.group, "");
+  command.option("--port-range", options->setting.port_range, "");
   command.option("--components", options->setting.components, "");
   command.option("--node-megabytes", options->setting.node_megabytes, "");
   command.option("--program-words", options->setting.program_words, "");

@@ -173,6 +173,19 @@ std::vector<RdmaDevice> read_verbs_devices(const Path& root) {
   return devices;
 }
 
+std::map<std::string, double> active_verbs_ports(const Path& root) {
+  std::map<std::string, double> rates;
+  for (const std::string& device : list_folder(root / kVerbsClass)) {
+    const Path ports = root / kVerbsClass / device / "ports";
+    for (const std::string& number : list_folder(ports)) {
+      if (port_state_named(read_state_name(ports / number / "state")) != PortState::Active)
+        continue;
+      rates[device + ":" + number] = read_leading_number(ports / number / "rate");
+    }
+  }
+  return rates;
+}
+
 void sample_verbs_ports(const Path& root, CounterSample& sample) {
   for (const std::string& device : list_folder(root / kVerbsClass)) {
     const Path ports = root / kVerbsClass / device / "ports";

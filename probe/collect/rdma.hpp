@@ -8,6 +8,9 @@ namespace fabric_diag {
 
 std::vector<RdmaDevice> read_verbs_devices(const Path& root);
 
+// Their rates in Gb/s, by name: "mlx5_0:1".
+std::map<std::string, double> active_verbs_ports(const Path& root);
+
 void sample_verbs_ports(const Path& root, CounterSample& sample);
 
 }  // namespace fabric_diag

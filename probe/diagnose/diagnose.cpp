@@ -42,11 +42,14 @@ constexpr std::array kRules = {
     judge_stopped_ranks,
     judge_stuck_connections,
     judge_progress,
+    judge_episodes,
+    judge_ending,
     judge_binding,
     judge_adapter_distance,
     judge_parameter_checks,
     note_probe_not_run,
     note_partial_inspection,
+    note_partial_watch,
     note_missing_snapshots,
     note_environment_difference,
     judge_mpi_build,
@@ -63,8 +66,11 @@ constexpr std::array kRulesOutsideContainer = {
     judge_stopped_ranks,
     judge_stuck_connections,
     judge_progress,
+    judge_episodes,
+    judge_ending,
     note_unseen_container,
     note_partial_inspection,
+    note_partial_watch,
 };
 // clang-format on
 
@@ -87,7 +93,9 @@ bool saw_all_that_was_asked(const Evidence& evidence, const Coverage& coverage) 
   if (is_unseen(step.container)) return false;
   if (step.kind != StepKind::Table && evidence.nodes.empty()) return false;
   if (!nodes_without_snapshot(evidence).empty()) return false;
-  if (evidence.inspection) return evidence.inspection->problem.empty();
+  if (step.kind == StepKind::Inspect && evidence.inspection)
+    return evidence.inspection->problem.empty();
+  if (evidence.timeline && !evidence.timeline->failed_nodes.empty()) return false;
   const bool probed_elsewhere = step.kind == StepKind::Batch && !step.probed_in_step.empty();
   const bool wants_timings = step.request.mode == Mode::Probe || step.kind == StepKind::Table;
   if (!wants_timings || (probed_elsewhere && !evidence.probe)) return true;
@@ -170,6 +178,7 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
 
   undecided = judge_rails(evidence, diagnosis.transport, findings) || undecided;
   add_link_recoveries(job, findings);
+  date_standstill(job, findings);
 
   // Before folding, so that a silenced cause does not take a fault that it explains with it.
   drop_silenced(findings, evidence.step.config.silence);

@@ -35,7 +35,4 @@ Findings check_error_counters(const std::string& host, const CounterSample& earl
 Findings check_memlock(const NodeSnapshot& node);
 Findings check_shared_memory(const NodeSnapshot& node, std::size_t local_ranks);
 
-// By how much each has risen, of those that have.
-std::map<std::string, std::uint64_t> rises_in(const Counters& earlier, const Counters& later);
-
 }  // namespace fabric_diag

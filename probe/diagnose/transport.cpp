@@ -128,7 +128,7 @@ Route route_within_node(const std::string& host, const std::vector<LibraryWord>&
 }  // namespace
 
 Transport find_transport(const Evidence& evidence) {
-  if (evidence.inspection) return inspected_transport(evidence);
+  if (evidence.inspection && !evidence.probe) return inspected_transport(evidence);
   Transport transport;
   if (!evidence.probe || evidence.probe->ranks.empty()) return transport;
   const ProbeRun& probe = *evidence.probe;

@@ -13,6 +13,16 @@ namespace fabric_diag {
 
 using Counters = SharedMap<std::uint64_t>;
 
+// By how much each has risen, of those that have.
+inline Counters rises_in(const Counters& earlier, const Counters& later) {
+  Counters rises;
+  for (const auto& [name, count] : later) {
+    const auto was = earlier.find(name);
+    if (was != earlier.end() && count > was->second) rises[name] = count - was->second;
+  }
+  return rises;
+}
+
 struct PcieHop {
   std::string address;
   double speed_GTps = 0;

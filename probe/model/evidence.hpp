@@ -10,6 +10,7 @@
 #include "model/inspection.hpp"
 #include "model/probe_run.hpp"
 #include "model/request.hpp"
+#include "model/timeline.hpp"
 #include "model/topology.hpp"
 
 namespace fabric_diag {
@@ -79,8 +80,9 @@ struct Evidence {
   std::optional<ProbeRun> probe;
   std::optional<ProbeRun> shape;  // start-up and a first exchange at the step's own task count
   std::optional<Inspection> inspection;
+  std::optional<Timeline> timeline;
   bool aliased = false;  // the sanitizer has replaced the names
-  FD_FIELDS(step, nodes, topologies, profiles, probe, shape, inspection, aliased)
+  FD_FIELDS(step, nodes, topologies, profiles, probe, shape, inspection, timeline, aliased)
 };
 
 // The topologies and profiles that one step adds. In some clouds every node is a kind of its own.

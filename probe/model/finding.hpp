@@ -54,6 +54,8 @@ enum class FindingId {
   UnstableLink,
   SlowLink,
   MapUnused,
+  Straggler,
+  WatchPartial,
 };
 FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unreachable-pair",
          "unreachable-node", "data-corruption", "congestion", "nothing-to-compare",
@@ -64,7 +66,7 @@ FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unr
          "binding-overlap", "nic-far", "rank-lost", "probe-not-run", "snapshot-missing",
          "tool-unavailable", "environment-differs", "mpi-build", "rank-stopped", "connection-stuck",
          "job-stuck", "inspection-partial", "launcher-failure", "call-failure", "unstable-link",
-         "slow-link", "map-unused")
+         "slow-link", "map-unused", "straggler", "watch-partial")
 
 enum class Severity { Note, Warning, Fault };
 FD_NAMES(Severity, "note", "warning", "fault")
@@ -86,9 +88,14 @@ struct Finding {
   std::vector<std::string> avoid;  // nodes whose exclusion gets a job round this
   std::string setting = {};  // the variable or parameter that alone is at fault, as it is spelled
   std::optional<TrafficFacts> traffic = {};  // if timings are what it rests on
+  std::optional<double> began = {};          // seconds into the timeline, if it was seen to begin
   FD_FIELDS(id, severity, nodes, summary, evidence, advice, layer, switch_name, device, avoid,
-            setting, traffic)
+            setting, traffic, began)
 
+  bool is_standstill() const {
+    return id == FindingId::JobStuck || id == FindingId::RankStopped ||
+           id == FindingId::ConnectionStuck;
+  }
   bool blames(Culprit culprit) const { return traffic && traffic->culprit == culprit; }
 };
 

@@ -38,6 +38,17 @@ inline constexpr char kAnswerRecord = 'r';  // followed by the step's private fo
 inline constexpr char kAnswerIgnore = 'i';  // it has told the user why
 inline constexpr char kAnswerRefuse = 'x';  // `strict` found a fault
 
+// `fabric-diag record-node` writes the number of each signal that it gets, and this if the node is
+// to be watched.
+inline constexpr char kAnswerWatch = 'w';
+
+// The plugin writes one to `fabric-diag watch-node` when a task has failed, and ends its input when
+// the last has ended.
+struct TaskFailure {
+  unsigned rank;
+  int wait_status;
+};
+
 // The plugin tells `fabric-diag watch-batch` how the script ended, and waits so long for it.
 inline constexpr char kScriptSucceeded = 's';
 inline constexpr char kScriptFailed = 'f';

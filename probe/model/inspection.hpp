@@ -1,4 +1,4 @@
-// What `inspect` saw of a running step, over one short window.
+// What `inspect`, or `watch` at a standstill, saw of a running step, over one short window.
 #pragma once
 
 #include <cstdint>
@@ -85,7 +85,9 @@ struct NodeWatch {
   CounterSample before;
   CounterSample after;
   std::optional<Container> container = {};
-  FD_FIELDS(host, program, ranks, libraries, sockets, sockets_problem, before, after, container)
+  std::optional<bool> shared_memory_changed = {};  // that of the ranks; empty if it cannot be read
+  FD_FIELDS(host, program, ranks, libraries, sockets, sockets_problem, before, after, container,
+            shared_memory_changed)
 };
 
 struct Inspection {
@@ -97,7 +99,9 @@ struct Inspection {
   std::string problem;  // why it is not whole
   std::vector<NodeWatch> nodes;
   std::vector<Reach> reach = {};  // tried only when connections were stuck
-  FD_FIELDS(step, other_steps, one_component, window_seconds, stacks_wanted, problem, nodes, reach)
+  double still_seconds = 0;       // for which `watch` had seen no progress before it looked
+  FD_FIELDS(step, other_steps, one_component, window_seconds, stacks_wanted, problem, nodes, reach,
+            still_seconds)
 };
 
 enum class ActivityKind { Unclear, Computing, Communicating, Idle, Stuck };

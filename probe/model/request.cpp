@@ -7,9 +7,11 @@ namespace fabric_diag {
 namespace {
 
 [[noreturn]] void refuse_request(const std::string& cause) {
-  throw std::invalid_argument(cause +
-                              "; use MODE[,KEY[=VALUE]]... with MODE env, probe or off, and the "
-                              "keys budget=SECONDS, dir=PATH, ppn=N, strict and quiet");
+  throw std::invalid_argument(
+      cause +
+      "; use MODE[,KEY[=VALUE]]... with MODE env, probe, watch or off, and the "
+      "keys budget=SECONDS, dir=PATH, ppn=N, strict, quiet, watch, interval=SECONDS and "
+      "stall=SECONDS");
 }
 
 double key_number(const std::string& key, const std::string& value, const char* digits,
@@ -30,15 +32,19 @@ void apply_request_key(Request& request, std::string_view item) {
   const std::string value(has_value ? item.substr(equals + 1) : "");
   if (key == "budget") {
     request.budget_seconds = key_number(key, value, "0123456789.", "1 to 86400 seconds", 1, 86400);
+  } else if (key == "interval") {
+    request.interval_seconds = key_number(key, value, "0123456789.", "1 to 3600 seconds", 1, 3600);
+  } else if (key == "stall") {
+    request.stall_seconds = key_number(key, value, "0123456789.", "1 to 604800 seconds", 1, 604800);
   } else if (key == "ppn") {
     request.ranks_per_node =
         static_cast<int>(key_number(key, value, "0123456789", "1 to 1024 ranks", 1, 1024));
   } else if (key == "dir") {
     if (value.empty()) refuse_request("dir needs a path");
     request.dir = value;
-  } else if (key == "strict" || key == "quiet") {
+  } else if (key == "strict" || key == "quiet" || key == "watch") {
     if (has_value) refuse_request(key + " takes no value");
-    (key == "strict" ? request.strict : request.quiet) = true;
+    (key == "strict" ? request.strict : key == "quiet" ? request.quiet : request.watch) = true;
   } else {
     refuse_request("unknown key '" + key + "'");
   }
@@ -58,6 +64,7 @@ Request parse_request(std::string_view text) {
 
   Request request;
   request.mode = *mode;
+  request.watch = *mode == Mode::Watch;
   while (comma != std::string_view::npos) {
     text.remove_prefix(comma + 1);
     comma = text.find(',');

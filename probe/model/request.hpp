@@ -8,8 +8,8 @@
 
 namespace fabric_diag {
 
-enum class Mode { Off, Env, Probe };
-FD_NAMES(Mode, "off", "env", "probe")
+enum class Mode { Off, Env, Probe, Watch };
+FD_NAMES(Mode, "off", "env", "probe", "watch")
 
 struct Request {
   Mode mode = Mode::Off;
@@ -18,7 +18,11 @@ struct Request {
   int ranks_per_node = 1;
   bool strict = false;
   bool quiet = false;
-  FD_FIELDS(mode, budget_seconds, dir, ranks_per_node, strict, quiet)
+  bool watch = false;  // by the mode or by the key
+  double interval_seconds = 10;
+  double stall_seconds = 300;
+  FD_FIELDS(mode, budget_seconds, dir, ranks_per_node, strict, quiet, watch, interval_seconds,
+            stall_seconds)
 };
 
 // Throws std::invalid_argument with a message that lists what is valid.

@@ -23,7 +23,7 @@ Role role_of(std::string_view member, Role parent) {
     add(Role::Module, "modules");
     add(Role::Key,
         "kind profile key build_id id step started probed_in_step probe_key cpus local_cpus "
-        "online_cpus cores firmware");
+        "online_cpus cores firmware cells");
     add(Role::Host, "host nodes hostname submit_host failed_nodes avoid exclude trace rival_nodes");
     add(Role::Switch, "switches switch_name unit_name from_switch to_switch");
     add(Role::Path, "path library_path home work_dir dir compiler own_launcher");

@@ -92,6 +92,11 @@ class Rewriter {
     rewrite_fields(stack, role);
   }
 
+  // What else runs on a node is nobody's business.
+  void rewrite(Intruder& intruder, Role /*role*/) { intruder.name.clear(); }
+
+  void rewrite(DeviceChange& change, Role /*role*/) { rewrite_fields(change, Role::Own); }
+
   // One that fails may repeat a setting, or print anything.
   void rewrite(ToolRun& tool, Role role) {
     std::string output = std::exchange(tool.output, "");

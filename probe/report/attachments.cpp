@@ -8,6 +8,7 @@
 
 #include "report/printable.hpp"
 #include "report/render.hpp"
+#include "report/timeline.hpp"
 #include "report/wording.hpp"
 
 namespace fabric_diag {
@@ -80,6 +81,7 @@ std::vector<PublicFile> public_files(const Report& report) {
       if (!name.empty()) files.push_back({name, printable(tool.output)});
     }
   }
+  if (has_chart(evidence)) files.push_back({kTimelineFile, render_timeline(*evidence.timeline)});
   files.push_back({"report.txt", render_text(report)});
   files.push_back({"report.html", render_html(report)});
   files.push_back({"report.json", render_json(report)});

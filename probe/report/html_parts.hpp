@@ -18,6 +18,9 @@ HtmlMaps html_maps(const Report& report);
 // The switches and cables between the job's nodes, if a map has shown them.
 Html html_wiring(const Report& report);
 
+// Traffic, waiting and errors of a watched step, with the findings that have a time.
+Html html_timeline(const Report& report);
+
 // Sockets, NUMA domains, adapters and bindings, for each kind of node.
 Html html_node_kinds(const Report& report);
 

@@ -41,7 +41,7 @@ PathStop launcher_stop(const Evidence& evidence) {
                      : step.kind == StepKind::Batch ? "sbatch"
                                                     : "srun" + framed(" --mpi=", step.mpi_type);
   if (step.kind == StepKind::Run && evidence.probe) name = evidence.probe->launch_method;
-  if (evidence.inspection) {
+  if (step.kind == StepKind::Inspect && evidence.inspection) {
     const std::string& inspected = evidence.inspection->step;
     name = inspected == "batch" ? "sbatch" : parse_unsigned(inspected) ? "srun" : inspected;
   }

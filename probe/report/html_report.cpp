@@ -8,6 +8,7 @@
 #include "report/printable.hpp"
 #include "report/render.hpp"
 #include "report/sections.hpp"
+#include "report/timeline.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
 
@@ -148,6 +149,8 @@ PageSections page_sections(const Report& report, const Html& maps) {
     return html_card(title, html_facts(facts, classes));
   };
   PageSections sections;
+  sections.add("timeline", "Timeline", "Timeline",
+               {html_timeline(report), card("", watch_facts(evidence))});
   sections.add("ranks", "Ranks", "The running job", {card("", inspection_facts(report))});
   sections.add("fabric", "Fabric", "Fabric", {html_wiring(report)});
   sections.add("timings", "Timings", "Timings", {maps, card("", timing_facts(report))});

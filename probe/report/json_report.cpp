@@ -1,15 +1,18 @@
 // report.json. Its names are permanent, and etc/report.schema.json describes each of them.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <utility>
 
 #include "report/attachments.hpp"
 #include "report/json_parts.hpp"
 #include "report/render.hpp"
 #include "report/sections.hpp"
+#include "report/timeline.hpp"
 #include "report/wording.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
+#include "support/utc.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -26,6 +29,7 @@ Json json_finding(const Finding& finding) {
                {"layer", name_of(finding.layer)}};
   if (!finding.switch_name.empty()) json["switch"] = finding.switch_name;
   if (!finding.device.empty()) json["device"] = finding.device;
+  if (finding.began) json["began_seconds"] = std::round(*finding.began * 10) / 10;
   if (!finding.blames(Culprit::Cable)) return json;
   const CableFacts& cable = finding.traffic->cable;
   if (!cable.trace.empty()) json["trace"] = cable.trace;
@@ -162,6 +166,19 @@ Json json_inspection(const Report& report) {
           {"nodes", json_list(inspection->nodes, json_watch)}};
 }
 
+Json json_timeline(const Evidence& evidence) {
+  if (!evidence.timeline || evidence.step.kind == StepKind::Inspect) return nullptr;
+  const Timeline& timeline = *evidence.timeline;
+  const auto& first = timeline.ending.first;
+  return {{"began", utc_text(timeline.began)},
+          {"seconds", std::round(timeline.seconds)},
+          {"interval_seconds", timeline.interval_seconds},
+          {"unwatched_nodes", timeline.failed_nodes},
+          {"outcome", name_of(timeline.ending.outcome)},
+          {"first_node", json_text_or_null(first ? first->host : "")},
+          {"table", json_text_or_null(has_chart(evidence) ? kTimelineFile : "")}};
+}
+
 Variables shared_variables(const std::vector<NodeSnapshot>& nodes) {
   Variables variables = nodes.empty() ? Variables() : nodes.front().environment.as_map();
   for (const NodeSnapshot& node : nodes) {
@@ -198,6 +215,7 @@ std::string render_json(const Report& report) {
       {"commands", {{"compile", step.compile_command}, {"launch", step.launch_command}}},
       {"probe", json_probe(evidence)},
       {"inspection", json_inspection(report)},
+      {"watch", json_timeline(evidence)},
       {"environment", shared_variables(evidence.nodes)},
       {"environment_differences", json_properties(variables)},
       {"differences", json_properties(all_differences(comparison))},

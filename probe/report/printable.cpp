@@ -45,6 +45,11 @@ std::string printable_line(std::string_view text) {
   return line;
 }
 
+std::string table_cell(std::string_view text) {
+  const std::string cell = printable_line(text);
+  return cell.find_first_of("=+-@\"") == 0 ? "'" + cell : cell;
+}
+
 std::string clipped(std::string_view text, std::size_t most_bytes) {
   if (text.size() <= most_bytes) return std::string(text);
   std::size_t end = most_bytes;

@@ -32,6 +32,9 @@ struct VerdictStyle {
 // For a terminal: one line when all is well, at most 15 otherwise. Ends with a newline.
 std::string render_verdict(const Report& report, const VerdictStyle& style);
 
+// The same for some findings of a step that is watched, which are printed as they are made.
+std::string render_news(const Report& report, const Findings& news, const VerdictStyle& style);
+
 // True for a terminal, unless NO_COLOR is set to something.
 bool wants_colour(int fd);
 

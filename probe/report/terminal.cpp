@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -83,7 +84,8 @@ Selection select_findings(const Diagnosis& diagnosis, std::size_t room) {
   std::set<FindingId> ids;
   for (const Finding& finding : diagnosis.findings) {
     if (finding.severity != Severity::Note || finding.id == FindingId::InspectionPartial ||
-        finding.id == FindingId::CallFailure ||
+        finding.id == FindingId::CallFailure || finding.id == FindingId::WatchPartial ||
+        finding.began ||
         (diagnosis.verdict == Verdict::Incomplete && explains_incomplete(finding.id))) {
       wanted.push_back(&finding);
       ids.insert(finding.id);
@@ -129,8 +131,9 @@ std::string summary_with_place(const Finding& finding, std::size_t node_count) {
   return summary + (says_where ? "" : framed(" (", printable_line(finding_hosts(finding)), ")"));
 }
 
-std::string finding_lines(const Report& report, std::size_t room, const VerdictStyle& style) {
-  auto [shown, left_out] = select_findings(report.diagnosis, room);
+std::string finding_lines(const Report& report, const Diagnosis& diagnosis, std::size_t room,
+                          const VerdictStyle& style) {
+  auto [shown, left_out] = select_findings(diagnosis, room);
   share_lines(shown, room - shown.size() - (left_out.empty() ? 0 : 1));
   std::size_t width = 0;
   for (const Excerpt& excerpt : shown) width = std::max(width, name_of(excerpt.finding->id).size());
@@ -172,25 +175,44 @@ std::string activity_lines(const Report& report) {
   return text;
 }
 
-}  // namespace
+std::string one_line(const Report& report, const VerdictStyle& style) {
+  return first_line(report, style) + framed("; report: ", printable_line(style.report_path)) + "\n";
+}
 
-std::string render_verdict(const Report& report, const VerdictStyle& style) {
+// `shown` has the findings to print.
+std::string in_full(const Report& report, const Diagnosis& shown, const std::string& activity,
+                    const VerdictStyle& style) {
   const std::string path = printable_line(style.report_path);
-  const std::string activity = activity_lines(report);
-  if (report.diagnosis.verdict == Verdict::Ok && activity.empty()) {
-    return first_line(report, style) + framed("; report: ", path) + "\n";
-  }
   const std::string ending =
       framed("  to avoid these nodes: ", printable_line(exclude_option(report.diagnosis)), "\n") +
       framed("  report: ", path, "\n");
   const auto ending_lines =
       static_cast<std::size_t>(std::count(ending.begin(), ending.end(), '\n') +
                                std::count(activity.begin(), activity.end(), '\n'));
-  std::string body = finding_lines(report, kMostVerdictLines - 1 - ending_lines, style);
+  std::string body = finding_lines(report, shown, kMostVerdictLines - 1 - ending_lines, style);
   if (body.empty() && report.evidence.probe) {
     body = framed("  ", terminal_line(report.evidence.probe->problem), "\n");
   }
   return first_line(report, style) + "\n" + activity + body + ending;
+}
+
+}  // namespace
+
+std::string render_verdict(const Report& report, const VerdictStyle& style) {
+  const std::string activity = activity_lines(report);
+  if (report.diagnosis.verdict == Verdict::Ok && activity.empty()) return one_line(report, style);
+  return in_full(report, report.diagnosis, activity, style);
+}
+
+std::string render_news(const Report& report, const Findings& news, const VerdictStyle& style) {
+  if (news.empty()) return one_line(report, style);
+  Diagnosis shown;
+  shown.findings = news;
+  return in_full(report, shown,
+                 std::any_of(news.begin(), news.end(), std::mem_fn(&Finding::is_standstill))
+                     ? activity_lines(report)
+                     : "",
+                 style);
 }
 
 bool wants_colour(int fd) {

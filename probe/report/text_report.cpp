@@ -9,6 +9,7 @@
 #include "report/printable.hpp"
 #include "report/render.hpp"
 #include "report/sections.hpp"
+#include "report/timeline.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
 
@@ -131,6 +132,7 @@ std::string render_text(const Report& report) {
       "fabric-diag: {} on {} ({})\n", verdict_word(report.diagnosis.verdict),
       counted(reported_nodes(evidence).size(), "node"), printable_line(circumstances(report)));
   text += findings_text(report);
+  text += text_section("Timeline", text_rows(watch_facts(evidence)));
   text += text_section("The running job", text_rows(inspection_facts(report)));
   text += text_section("Transport", text_rows(transport_facts(report)));
   text += text_section("Timings", text_rows(timing_facts(report)));

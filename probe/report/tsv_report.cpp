@@ -11,12 +11,6 @@
 namespace fabric_diag {
 namespace {
 
-// A spreadsheet runs a cell that starts like a formula, inside quotes too.
-std::string text_cell(std::string_view text) {
-  const std::string cell = printable_line(text);
-  return !cell.empty() && contains("=+-@\"", cell.substr(0, 1)) ? "'" + cell : cell;
-}
-
 struct EndpointCells {
   std::string rank_and_host;
   std::string switches;
@@ -43,7 +37,7 @@ std::string unmeasured_lines(const TimingTable& table) {
   std::string lines;
   for (std::size_t i = 0; i < is_named.size(); ++i) {
     const Endpoint& end = table.endpoints[i];
-    if (!is_named[i]) lines += fmt::format("# unmeasured: {} {}\n", end.rank, text_cell(end.host));
+    if (!is_named[i]) lines += fmt::format("# unmeasured: {} {}\n", end.rank, table_cell(end.host));
   }
   return lines;
 }
@@ -55,7 +49,7 @@ std::string link_lines(const TimingTable& table) {
   }
   std::string lines;
   for (const auto& [kind, Gbps] : by_kind) {
-    lines += fmt::format("# link_Mbps: {} {:.0f}\n", text_cell(kind), 1000 * Gbps);
+    lines += fmt::format("# link_Mbps: {} {:.0f}\n", table_cell(kind), 1000 * Gbps);
   }
   return lines;
 }
@@ -67,8 +61,8 @@ std::string unit_lines(const TimingTable& table) {
   }
   std::string lines;
   for (const auto& [host, unit] : by_host) {
-    lines += fmt::format("# unit: {} {} {}", text_cell(host), name_of(unit->shape),
-                         text_cell(unit->unit_name));
+    lines += fmt::format("# unit: {} {} {}", table_cell(host), name_of(unit->shape),
+                         table_cell(unit->unit_name));
     for (const int coordinate : unit->position) lines += fmt::format(" {}", coordinate);
     if (!unit->extent.empty()) lines += fmt::format(" of {}", fmt::join(unit->extent, " "));
     lines += '\n';
@@ -84,8 +78,8 @@ std::string render_tsv(const Report& report) {
   std::vector<EndpointCells> cells;
   cells.reserve(table.endpoints.size());
   for (const Endpoint& endpoint : table.endpoints) {
-    cells.push_back({fmt::format("{}\t{}", endpoint.rank, text_cell(endpoint.host)),
-                     text_cell(join(endpoint.switches, ".")), text_cell(endpoint.kind)});
+    cells.push_back({fmt::format("{}\t{}", endpoint.rank, table_cell(endpoint.host)),
+                     table_cell(join(endpoint.switches, ".")), table_cell(endpoint.kind)});
   }
 
   const bool has_sharers = std::any_of(table.pairs.begin(), table.pairs.end(),

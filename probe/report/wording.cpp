@@ -9,6 +9,7 @@
 
 #include "report/inspection.hpp"
 #include "report/printable.hpp"
+#include "report/timeline.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
 
@@ -79,14 +80,14 @@ std::string mpi_in_use(const Evidence& evidence) {
 
 std::string probe_phrase(const Report& report) {
   const Evidence& evidence = report.evidence;
-  if (evidence.inspection) return activity_phrase(report);
+  if (evidence.step.kind == StepKind::Inspect) return activity_phrase(report);
   if (evidence.step.kind == StepKind::Table) return pairs_phrase(report) + " from a saved table";
   if (!evidence.probe) {
     if (!evidence.step.probed_in_step.empty()) {
       return "probed in step " + evidence.step.probed_in_step;
     }
-    return evidence.step.request.mode == Mode::Probe ? "nothing measured"
-                                                     : "snapshot only, no traffic sent";
+    if (evidence.step.request.mode == Mode::Probe) return "nothing measured";
+    return evidence.step.request.watch ? "" : "snapshot only, no traffic sent";
   }
   const auto& age = evidence.step.probe_age_seconds;
   return outcome_phrase(report, *evidence.probe) +
@@ -106,7 +107,7 @@ std::string circumstances(const Report& report) {
   const std::string place = container ? "in the job's container" : "";
   const std::string stack =
       join_filled({mpi_in_use(report.evidence), report.diagnosis.transport.summary}, ", ");
-  return join_filled({place, stack, probe_phrase(report)}, "; ");
+  return join_filled({place, stack, probe_phrase(report), watch_phrase(report.evidence)}, "; ");
 }
 
 std::string step_phrase(const StepInfo& step) {

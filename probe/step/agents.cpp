@@ -131,6 +131,12 @@ void Agents::take(const Message& message) {
       awaited_.erase(message.task);
       break;
     case Topic::Watch:
+    case Topic::Series:
+    case Topic::Hello:
+    case Topic::Clock:
+    case Topic::Sample:
+    case Topic::Departure:
+    case Topic::Goodbye:
       break;
     case Topic::CannotRun:
       if (obstacle_.empty()) obstacle_ = fmt::format("on {}, {}", record.host, message.body);

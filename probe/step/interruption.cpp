@@ -11,6 +11,7 @@ namespace fabric_diag {
 namespace {
 
 volatile std::sig_atomic_t interrupting_signal = 0;
+volatile std::sig_atomic_t ending_requests = 0;
 volatile std::sig_atomic_t echoes_signals = 0;
 std::optional<StepSignal> signal_to_step;
 
@@ -27,6 +28,7 @@ void catch_interruptions() {
   struct sigaction action {};
   action.sa_handler = [](int number) {
     interrupting_signal = number;
+    if (number == SIGTERM || number == SIGHUP) ending_requests = ending_requests + 1;
     const auto byte = static_cast<char>(number);
     if (echoes_signals != 0) write_all(STDOUT_FILENO, {&byte, 1});
   };
@@ -41,6 +43,8 @@ void echo_interruptions() {
 }
 
 bool interrupted() { return interrupting_signal != 0 || signal_to_step; }
+
+int requests_to_end() { return ending_requests; }
 
 bool interrupted_by_keyboard() { return interrupting_signal == SIGINT && !signal_to_step; }
 

@@ -15,6 +15,8 @@ void catch_interruptions();
 // Each of those signals is also written to standard output, as one byte.
 void echo_interruptions();
 bool interrupted();
+// How many of them have asked this process to end.
+int requests_to_end();
 // By Ctrl-C and nothing else.
 bool interrupted_by_keyboard();
 

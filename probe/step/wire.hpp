@@ -29,10 +29,16 @@ enum class Topic {
   Reached,
   Beacon,  // its port
   Outage,
+  Series,  // from an inspector
+  Hello,   // from a node's watcher, as are the rest
+  Clock,
+  Sample,
+  Departure,
+  Goodbye,
 };
 FD_NAMES(Topic, "arrived", "snapshot", "topology", "profile", "counters", "said", "printed",
          "exited", "killed", "cannot-run", "watch", "lacks-probe", "waits", "listening", "reached",
-         "beacon", "outage")
+         "beacon", "outage", "series", "hello", "clock", "sample", "departure", "goodbye")
 
 // To the agents, which pass any other line on to their ranks.
 namespace ask {
@@ -45,6 +51,9 @@ inline constexpr const char* kCall = "call";        // followed by where they li
 inline constexpr const char* kBeacons = "beacons";  // followed by where each is to shine
 inline constexpr const char* kUnanswered = "unanswered";  // followed by the seconds to look back
 inline constexpr const char* kProbe = "probe";            // followed by the compiled program
+// To the nodes' watchers.
+inline constexpr const char* kSample = "sample";
+inline constexpr const char* kLook = "look";
 }  // namespace ask
 
 struct Message {

@@ -171,6 +171,10 @@ void JobFolder::save_inspection(const std::string& step, const Inspection& inspe
   save(private_step(step) / "inspection.json", inspection);
 }
 
+void JobFolder::save_timeline(const std::string& step, const Timeline& timeline) const {
+  save(private_step(step) / "timeline.json", timeline);
+}
+
 Evidence JobFolder::load_evidence(const std::string& step) const {
   Evidence evidence;
   evidence.step = load_step(step);
@@ -184,6 +188,9 @@ Evidence JobFolder::load_evidence(const std::string& step) const {
     }
   }
   evidence.inspection = find<Inspection>(private_step(step) / "inspection.json");
+  if (evidence.step.request.watch || evidence.inspection) {
+    evidence.timeline = find<Timeline>(private_step(step) / "timeline.json");
+  }
   std::vector<NodeSnapshot> nodes = unmerged_snapshots(*this, step);
   add_merged_snapshots(*this, step, nodes);
   if (evidence.step.container) {

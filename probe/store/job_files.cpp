@@ -27,6 +27,11 @@ void JobFiles::set_anyone_waits(std::function<bool()> anyone_waits) {
   if (patience_) patience_->set_anyone_waits(std::move(anyone_waits));
 }
 
+void JobFiles::try_again() {
+  problem_.clear();
+  lost_ = false;
+}
+
 void JobFiles::wait_for(const std::function<void()>& call, std::size_t bytes) {
   if (!patience_) return call();
   if (patience_->outlasts(call, bytes)) return;

@@ -22,6 +22,8 @@ class JobFiles {
   const std::string& problem() const { return problem_; }
   // Nothing can be read from the disk either.
   bool is_lost() const { return lost_; }
+  // Forgets the problem. What has stayed in memory reaches the disk only if it is written again.
+  void try_again();
   void set_anyone_waits(std::function<bool()> anyone_waits);
 
   // For a call that makes or checks the folders. If it fails they are not used at all. Like all

@@ -136,7 +136,8 @@ StepInfo JobFolder::load_step(const std::string& id) const {
 }
 
 void JobFolder::remove_step(const std::string& id) const {
-  for (const char* name : {"step.json", "nodes.json", "container.json"})
+  for (const char* name :
+       {"step.json", "nodes.json", "container.json", "timeline.json", "inspection.json"})
     files_->remove(private_step(id) / name);
   files_->remove(private_step(id));
   files_->remove(public_step(id));

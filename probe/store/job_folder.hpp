@@ -7,8 +7,10 @@
 //     likenesses/KEY.json        the first step with that likeness
 //     step-ID/step.json
 //     step-ID/nodes/NAME.json    one for each node, until they are merged into step-ID/nodes.json
-//     step-ID/container.json     snapshots from inside it; the nodes' own then add only the
-//     bindings step-inspect-N/inspection.json
+//     step-ID/container.json     snapshots from inside it, to which the nodes' own add bindings
+//     step-ID/inspection.json    of `inspect`, or of a watched step's last standstill
+//     step-ID/timeline.json
+//     step-ID/contact.json       while the step is watched
 #pragma once
 
 #include <set>
@@ -84,6 +86,8 @@ class JobFolder {
                                 const std::vector<NodeSnapshot>& nodes) const;
 
   void save_inspection(const std::string& step, const Inspection& inspection) const;
+  void save_timeline(const std::string& step, const Timeline& timeline) const;
+  Path contact_file(const std::string& step) const { return private_step(step) / "contact.json"; }
 
   // Whatever has been recorded so far.
   Evidence load_evidence(const std::string& step) const;

@@ -1,7 +1,11 @@
 #include "support/processes.hpp"
 
+#include <dirent.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+
+#include <memory>
 
 #include "support/child.hpp"
 #include "support/files.hpp"
@@ -32,6 +36,21 @@ std::vector<std::string> nul_terminated(const std::string& text) {
 }
 
 }  // namespace
+
+std::vector<pid_t> process_ids_in(const std::string& folder) {
+  std::vector<pid_t> ids;
+  const std::unique_ptr<DIR, int (*)(DIR*)> open(::opendir(folder.c_str()), ::closedir);
+  while (const dirent* entry = open ? ::readdir(open.get()) : nullptr) {
+    if (const auto id = parse_unsigned(entry->d_name)) ids.push_back(static_cast<pid_t>(*id));
+  }
+  return ids;
+}
+
+std::optional<uid_t> owner_of(pid_t pid) {
+  struct stat status {};
+  if (::stat(fmt::format("/proc/{}", pid).c_str(), &status) != 0) return std::nullopt;
+  return status.st_uid;
+}
 
 pid_t parent_of(pid_t pid) { return labelled_number(process_file(pid, "status"), "PPid:", 10); }
 

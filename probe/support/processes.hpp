@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,10 @@
 
 namespace fabric_diag {
 
+// The numbers in /proc, or in a process's task folder.
+std::vector<pid_t> process_ids_in(const std::string& folder);
+// Empty if it is gone.
+std::optional<uid_t> owner_of(pid_t pid);
 pid_t parent_of(pid_t pid);
 // Where its "exe" or "cwd" leads.
 std::string process_link(pid_t pid, const std::string& name);

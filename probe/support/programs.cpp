@@ -55,6 +55,11 @@ std::optional<Path> find_program(const std::string& name, const Variables& envir
   return std::nullopt;
 }
 
+bool becomes_readable(int fd, Deadline deadline) {
+  pollfd watched{fd, POLLIN, 0};
+  return ::poll(&watched, 1, deadline.poll_milliseconds()) > 0;
+}
+
 bool read_some(int fd, std::string& buffer) {
   std::array<char, 65536> block;
   const ssize_t count = ::read(fd, block.data(), block.size());

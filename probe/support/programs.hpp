@@ -28,6 +28,9 @@ std::vector<Captured> capture_all(const std::vector<Command>& commands, Deadline
 Captured capture(const Command& command, Deadline deadline,
                  std::size_t most_bytes = kMostCapturedBytes);
 
+// False at the deadline, or on a signal. The end of the input counts.
+bool becomes_readable(int fd, Deadline deadline);
+
 // Appends what one read() gives; false at the end of the input.
 bool read_some(int fd, std::string& buffer);
 

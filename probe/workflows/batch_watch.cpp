@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <future>
 #include <thread>
 
 #include "measure/launcher_trial.hpp"
@@ -16,6 +17,8 @@
 #include "workflows/publishing.hpp"
 #include "workflows/script_watch.hpp"
 #include "workflows/shared_probe.hpp"
+#include "workflows/step_reporter.hpp"
+#include "workflows/watch/run_watch.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -81,6 +84,14 @@ std::optional<LauncherFailure> failure_of_launcher(const ScriptWatch& watch, con
   return failure && (failed_then || !failure->variable.empty()) ? failure : complaint;
 }
 
+void watch_mpirun_ranks(const StepInfo& step, int ending_fd) {
+  const JobFolder folder = JobFolder::join(JobFolder::path_for(reports_parent(step), step.job));
+  StepReporter reporter(folder, step.id);
+  RunWatch watch(folder, step, {}, [&] { reporter.report_news(); });
+  watch.watch_this_node(step.nodes.front());
+  if (watch.serve_to_end(ending_fd)) reporter.report_news();
+}
+
 }  // namespace
 
 BatchWatch::BatchWatch(StepInfo step, const Variables& environment, int megabytes)
@@ -105,7 +116,12 @@ void BatchWatch::follow(pid_t script, int ending_fd) {
   const bool probes = step_.request.mode == Mode::Probe;
   const JobOutput output;
   ScriptWatch watch(script);
+  // On a single node mpirun starts no step, so nobody else would watch its ranks.
+  std::future<void> run;
+  if (step_.request.watch && step_.job.nodes.size() == 1)
+    run = std::async(std::launch::async, watch_mpirun_ranks, step_, ending_fd);
   if (probes) watch.watch_until_readable(ending_fd);
+  if (run.valid()) run.get();
   std::string ending;
   read_some(ending_fd, ending);
   await_step_watchers(step_.job.id);

@@ -117,6 +117,16 @@ Announcement::Announcement(const JobFolder& folder, const Report& report, const 
   without_report_ = render_verdict(report, {colour, ""});
 }
 
+Announcement::Announcement(const JobFolder& folder, const Report& report, const Findings& news)
+    : folder_(folder) {
+  const StepInfo& info = report.evidence.step;
+  const bool colour = wants_colour(STDERR_FILENO);
+  with_report_ = render_news(
+      report, news,
+      {colour, short_path(folder.public_step(info.id) / "report.html", info.job.work_dir)});
+  without_report_ = render_news(report, news, {colour, ""});
+}
+
 void Announcement::make() const {
   if (with_report_.empty()) return;
   const std::string& problem = folder_.files().problem();

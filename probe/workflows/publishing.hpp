@@ -21,6 +21,8 @@ class Announcement {
  public:
   // It points at the folder of `step`.
   Announcement(const JobFolder& folder, const Report& report, const std::string& step);
+  // Only these of the report's findings, which were made while its step runs.
+  Announcement(const JobFolder& folder, const Report& report, const Findings& news);
   // On standard error; nothing when all is well and the user asked for quiet.
   void make() const;
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "step/terminal.hpp"
+#include "support/text.hpp"
 #include "workflows/likeness.hpp"
 #include "workflows/shared_probe.hpp"
 
@@ -39,13 +40,35 @@ std::string step_recorded_in(const JobFolder& folder, const Path& likeness) {
 }  // namespace
 
 void StepReporter::report() {
-  const Path likeness = judge_and_publish();
+  const Path likeness = judge_and_publish(false);
   if (step_recorded_in(folder_, likeness).empty()) folder_.save(likeness, id_);
 }
 
-void StepReporter::report_so_far() { judge_and_publish(); }
+void StepReporter::report_so_far() { judge_and_publish(false); }
 
-Path StepReporter::judge_and_publish() {
+void StepReporter::report_news() { judge_and_publish(true); }
+
+std::optional<Announcement> StepReporter::news_in(const Report& report) {
+  const auto& timeline = report.evidence.timeline;
+  Findings news;
+  for (const Finding& finding : report.diagnosis.findings) {
+    const std::string subject =
+        fmt::format("{} {} {}", name_of(finding.id), join(finding.nodes, ","), finding.device);
+    const auto [told, is_new] = told_.try_emplace(subject, finding.severity);
+    const bool is_graver = finding.severity > told->second;
+    told->second = std::max(told->second, finding.severity);
+    const bool is_of_run = finding.began || finding.id == FindingId::WatchPartial;
+    if (is_graver || (is_new && is_of_run && (finding.severity != Severity::Note || !is_quiet_)))
+      news.push_back(finding);
+  }
+  const StepOutcome outcome = timeline ? timeline->ending.outcome : StepOutcome::Running;
+  const bool ends_early =
+      outcome != StepOutcome::Running && outcome != StepOutcome::Completed && announced_;
+  if (news.empty() && (!ends_early || is_quiet_)) return std::nullopt;
+  return Announcement(folder_, report, news);
+}
+
+Path StepReporter::judge_and_publish(bool only_news) {
   Report report = judge(folder_.load_evidence(id_));
   const StepInfo& step = report.evidence.step;
   is_later_ = is_later_step(id_, step.config);
@@ -62,10 +85,18 @@ Path StepReporter::judge_and_publish() {
   // Evidence that has been lost with the disk does not make a second verdict.
   const bool is_news =
       !announced_ || (!folder_.files().is_lost() && says_more(report, *announced_));
+  const bool has_told_of_run =
+      announced_ && std::any_of(announced_->findings.begin(), announced_->findings.end(),
+                                [](const Finding& one) { return one.began; });
+  const std::optional<Announcement> news = news_in(report);
   announced_ = report.diagnosis;
   keep_probe_of(folder_, step);
   publish(folder_, std::move(report));
-  if (is_news) verdict.make();
+  if (only_news || has_told_of_run) {
+    if (news) news->make();
+  } else if (is_news) {
+    verdict.make();
+  }
   return likeness;
 }
 

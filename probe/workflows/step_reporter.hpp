@@ -2,6 +2,7 @@
 // that is like an earlier one gets no report and no verdict, only a line in later-steps.tsv.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,8 @@ class StepReporter {
   void report();
   // The same while nodes are late. Its report may change, so no later step is filed under it.
   void report_so_far();
+  // For a step that is watched. Only the findings that have not been printed yet are.
+  void report_news();
   Verdict verdict() const { return entry_.verdict; }
 
   // After the last report. Removes the folders of a step that repeats another.
@@ -27,7 +30,9 @@ class StepReporter {
 
  private:
   // Returns the file that would record its likeness.
-  Path judge_and_publish();
+  Path judge_and_publish(bool only_news);
+  // Empty if there is nothing to tell.
+  std::optional<Announcement> news_in(const Report& report);
 
   JobFolder folder_;
   std::string id_;
@@ -36,6 +41,7 @@ class StepReporter {
   bool is_quiet_ = false;
   std::optional<Announcement> withheld_verdict_;
   std::optional<Diagnosis> announced_;
+  std::map<std::string, Severity> told_;  // by what a finding is about
 };
 
 }  // namespace fabric_diag

@@ -99,6 +99,7 @@ StepWatch::StepWatch(StepInfo step, const StepSetting& setting, Deadline budget)
       reporter_(folder_, step_.id),
       environment_(current_environment()),
       is_site_default_(setting.is_site_default),
+      watch_setting_{setting.port_range, setting.component.het_job},
       expected_nodes_(step_.nodes) {
   JobLauncher launcher;
   if (is_launcher_daemon(step_.program)) launcher = look_through_mpirun(step_, environment_);
@@ -149,7 +150,7 @@ std::vector<NodeSnapshot> StepWatch::visit_container() {
   if (visit.problem.empty() && !make_way_for_steps()) visit.problem = plan_.obstacle;
   if (visit.problem.empty()) {
     Deadline deadline = budget_.earlier_by(budget_.seconds_left() / 10);
-    if (is_site_default_ && step_.request.mode == Mode::Env) {
+    if (is_site_default_ && step_.request.mode != Mode::Probe) {
       deadline = deadline.or_in(kUnaskedEntrySeconds);
     }
     visit = enter_container(*container_, plan_, step_, folder_, deadline);
@@ -307,20 +308,25 @@ bool StepWatch::prepare() {
   const auto from_container = container_ ? visit_container() : std::vector<NodeSnapshot>();
   std::optional<Verdict> verdict = is_off_disk() ? repeat_recent_verdict() : std::nullopt;
   if (!verdict) verdict = judge_now(from_container);
-  if (!step_.request.strict || verdict != Verdict::Fault) return true;
-  reporter_.finish_refused();
-  return false;
+  if (step_.request.strict && verdict == Verdict::Fault) {
+    reporter_.finish_refused();
+    return false;
+  }
+  if (step_.request.watch && nodes_record_) {
+    run_watch_.emplace(folder_, step_, watch_setting_, [this] { reporter_.report_news(); });
+  }
+  return true;
 }
 
 std::optional<Path> StepWatch::private_folder() const {
   return nodes_record_ ? std::optional(folder_.private_step(step_.id)) : std::nullopt;
 }
 
-void StepWatch::follow(const std::function<bool(double)>& step_ends) {
-  folder_.files().set_anyone_waits([step_ends] { return step_ends(0); });
+void StepWatch::await_snapshots(int end_fd) {
   // Open MPI starts no daemon on the node where mpirun runs, which is this one.
   const std::string here = value_of(environment_, "SLURMD_NODENAME");
   if (is_one_of(here, step_.nodes) && !is_one_of(here, expected_nodes_)) {
+    if (run_watch_) run_watch_->watch_this_node(here);
     SnapshotRequest request;
     // As the daemons get it: mpirun turns options such as --map-by into variables.
     request.environment = current_environment();
@@ -332,7 +338,8 @@ void StepWatch::follow(const std::function<bool(double)>& step_ends) {
   bool ended = false;
   const auto wait_until = [&](const std::function<bool()>& done, Deadline deadline) {
     while (!ended && !folder_.files().is_lost() && !deadline.passed() && !done()) {
-      ended = step_ends(pause);
+      ended = run_watch_ ? run_watch_->serve(pause, end_fd)
+                         : becomes_readable(end_fd, Deadline::in(pause));
       pause = std::min(pause * 1.15, 5.0);
     }
   };
@@ -355,11 +362,24 @@ void StepWatch::follow(const std::function<bool(double)>& step_ends) {
   };
   wait_until([&] { return std::all_of(tools.begin(), tools.end(), exists); },
              Deadline::in(kToolSeconds + 2));
+}
+
+void StepWatch::follow(int end_fd) {
+  // A step's end waits no longer than this for a report that says nothing new.
+  constexpr double kQuickReportSeconds = 1;
+  folder_.files().set_anyone_waits([end_fd] { return becomes_readable(end_fd, Deadline::in(0)); });
+  await_snapshots(end_fd);
+  const Deadline quick = Deadline::in(kQuickReportSeconds);
   reporter_.report();
-  reporter_.finish();
+  const bool reports_quickly = !quick.passed();
   if (step_.request.mode == Mode::Probe && plan_.obstacle.empty()) {
     note_probe_in_batch_report(folder_, step_.id);
   }
+  if (run_watch_) {
+    const auto outcome = run_watch_->serve_to_end(end_fd);
+    if (outcome && (outcome != StepOutcome::Completed || reports_quickly)) reporter_.report_news();
+  }
+  reporter_.finish();
 }
 
 }  // namespace fabric_diag

@@ -1,12 +1,11 @@
 // All that the plugin does for one srun, in a process beside it.
 #pragma once
 
-#include <functional>
-
 #include "step/plan.hpp"
 #include "store/job_folder.hpp"
 #include "store/probe_stamp.hpp"
 #include "workflows/step_reporter.hpp"
+#include "workflows/watch/run_watch.hpp"
 
 namespace fabric_diag {
 
@@ -21,6 +20,7 @@ struct StepSetting {
   int node_megabytes = 0;  // the job's memory on a node; 0 for no limit
   int program_words = 0;   // so many at the end of srun's line are the application's
   bool is_site_default = false;
+  std::string port_range;  // SrunPortRange
 };
 
 class StepWatch {
@@ -35,8 +35,8 @@ class StepWatch {
   std::optional<Path> private_folder() const;
 
   // Reports as soon as the nodes' snapshots are in, so that a job that hangs has its verdict.
-  // `step_ends` waits up to the given seconds and says whether srun has ended.
-  void follow(const std::function<bool(double seconds)>& step_ends);
+  // Under `watch` it then stays to the end. `end_fd` becomes readable when srun has ended.
+  void follow(int end_fd);
 
  private:
   bool is_off_disk() const { return !folder_.files().problem().empty(); }
@@ -51,6 +51,7 @@ class StepWatch {
   void reuse(const ProbeStamp& stamp);
   Verdict judge_now(const std::vector<NodeSnapshot>& from_container);
   std::optional<Verdict> repeat_recent_verdict() const;
+  void await_snapshots(int end_fd);
 
   StepInfo step_;
   Deadline budget_;
@@ -60,6 +61,8 @@ class StepWatch {
   ProbePlan plan_;
   std::optional<JobContainer> container_;
   bool is_site_default_;
+  WatchSetting watch_setting_;
+  std::optional<RunWatch> run_watch_;
   std::optional<std::string> lack_of_room_;  // once Slurm has been asked
   double probe_seconds_ = 0;
   bool nodes_record_ = false;

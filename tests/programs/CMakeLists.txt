@@ -23,6 +23,8 @@ endfunction()
 add_test_program(hello EXECUTABLE hello.cpp test_openmpi)
 add_test_program(hello-mpich EXECUTABLE hello.cpp test_mpich)
 add_test_program(saboteur MODULE saboteur.cpp test_openmpi)
+add_test_program(worker EXECUTABLE worker.cpp test_openmpi)
+add_test_program(worker-mpich EXECUTABLE worker.cpp test_mpich)
 add_test_program(patient EXECUTABLE patient.cpp test_openmpi)
 
 function(add_caller name mpi)

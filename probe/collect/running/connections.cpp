@@ -7,11 +7,9 @@
 #include <linux/tcp.h>
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <array>
-#include <cstring>
-#include <vector>
 
+#include "collect/running/netlink.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -21,18 +19,8 @@ namespace {
 // From netinet/tcp.h, which cannot be included beside linux/tcp.h.
 constexpr unsigned kTcpEstablished = 1;
 constexpr unsigned kTcpSynSent = 2;
-
-// An older kernel's struct may be shorter; the rest is then zero.
-template <class Struct>
-Struct struct_at(std::string_view bytes) {
-  Struct value{};
-  std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
-  return value;
-}
-
-void skip_aligned(std::string_view& bytes, std::size_t length) {
-  bytes.remove_prefix(std::min(bytes.size(), (length + 3) / 4 * 4));
-}
+// Of tcpi_dsack_dups, which the headers of Linux 4.18 lack.
+constexpr std::size_t kNeedlessResendsOffset = 216;
 
 std::string endpoint_text(int family, const void* address) {
   constexpr std::string_view kMappedIpv4 = "::ffff:";
@@ -47,48 +35,30 @@ void add_connection(std::string_view body, TcpConnections& connections) {
                            endpoint_text(socket.idiag_family, socket.id.idiag_dst),
                            socket.idiag_state == kTcpEstablished};
   connection.remote_port = ntohs(socket.id.idiag_dport);
-  skip_aligned(body, sizeof socket);
-  while (body.size() >= sizeof(nlattr)) {
-    const auto attribute = struct_at<nlattr>(body);
-    if (attribute.nla_len < sizeof attribute) break;
-    if (attribute.nla_type == INET_DIAG_INFO) {
-      const auto info = struct_at<tcp_info>(body.substr(0, attribute.nla_len).substr(NLA_HDRLEN));
-      connection.resending = info.tcpi_retransmits > 0;
-      connection.bytes = info.tcpi_bytes_acked + info.tcpi_bytes_received;
-      connection.has_received = info.tcpi_bytes_received > 0;
-      connection.silent_seconds = 1e-3 * info.tcpi_last_data_recv;
-    }
-    skip_aligned(body, attribute.nla_len);
-  }
+  connection.is_this_users = socket.idiag_uid == ::getuid();
+  const std::string_view details = netlink_attribute(body, sizeof socket, INET_DIAG_INFO);
+  const auto info = struct_at<tcp_info>(details);
+  connection.resending = info.tcpi_retransmits > 0;
+  connection.bytes = info.tcpi_bytes_acked + info.tcpi_bytes_received;
+  connection.has_received = info.tcpi_bytes_received > 0;
+  connection.silent_seconds = 1e-3 * info.tcpi_last_data_recv;
+  connection.sent_bytes = info.tcpi_bytes_acked;
+  connection.sent_packets = info.tcpi_data_segs_out;
+  connection.resent_packets = info.tcpi_total_retrans;
+  connection.needless_packets =
+      struct_at<std::uint32_t>(details.substr(std::min(details.size(), kNeedlessResendsOffset)));
   connections[socket.idiag_inode] = std::move(connection);
 }
 
-// False, with errno set, if the kernel refuses.
 bool add_connections(std::uint8_t family, TcpConnections& connections) {
-  const Descriptor kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
-  struct {
-    nlmsghdr header;
-    inet_diag_req_v2 wanted;
-  } request{{sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0, 0},
-            {family, IPPROTO_TCP, 1U << (INET_DIAG_INFO - 1), 0,
-             1U << kTcpEstablished | 1U << kTcpSynSent, inet_diag_sockid{}}};
-  if (!kernel || ::send(kernel.get(), &request, sizeof request, 0) < 0) return false;
-  std::vector<char> buffer(64 << 10);
-  while (true) {
-    const ssize_t size = ::recv(kernel.get(), buffer.data(), buffer.size(), 0);
-    if (size <= 0) return false;
-    std::string_view rest(buffer.data(), static_cast<std::size_t>(size));
-    while (rest.size() >= sizeof(nlmsghdr)) {
-      const auto header = struct_at<nlmsghdr>(rest);
-      const std::string_view body = rest.substr(0, header.nlmsg_len).substr(sizeof header);
-      if (header.nlmsg_type == NLMSG_DONE || header.nlmsg_type == NLMSG_ERROR) {
-        errno = -struct_at<int>(body);
-        return errno == 0;
-      }
-      add_connection(body, connections);
-      skip_aligned(rest, header.nlmsg_len);
-    }
-  }
+  const inet_diag_req_v2 wanted{family,
+                                IPPROTO_TCP,
+                                1U << (INET_DIAG_INFO - 1),
+                                0,
+                                1U << kTcpEstablished | 1U << kTcpSynSent,
+                                inet_diag_sockid{}};
+  return netlink_dump(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, bytes_of(wanted),
+                      [&](std::string_view body) { add_connection(body, connections); });
 }
 
 }  // namespace

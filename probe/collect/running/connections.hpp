@@ -19,6 +19,11 @@ struct TcpConnection {
   int remote_port = 0;
   bool has_received = false;
   double silent_seconds = 0;  // since it last received
+  bool is_this_users = false;
+  std::uint64_t sent_bytes = 0;
+  std::uint32_t sent_packets = 0;
+  std::uint32_t resent_packets = 0;
+  std::uint32_t needless_packets = 0;  // of those: the peer said that it had them already
 
   bool is_pending() const { return !established || resending; }
   bool is_local() const { return starts_with(remote, "127.") || remote == "::1"; }

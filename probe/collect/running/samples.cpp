@@ -1,6 +1,5 @@
 #include "collect/running/samples.hpp"
 
-#include <fmt/core.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -8,6 +7,7 @@
 #include <array>
 #include <map>
 
+#include "collect/running/memory.hpp"
 #include "collect/running/tasks.hpp"
 #include "collect/running/usage.hpp"
 #include "support/text.hpp"
@@ -17,22 +17,18 @@ namespace {
 
 constexpr std::size_t kMostSampledThreads = 8;
 constexpr double kSamplesPerWindow = 200;  // they fit one page
-// Both MPI and the application call these, and OpenMP's idle threads spin in the last three.
-constexpr std::array kNeutralCode = {"libc.so*", "libc-*",   "libpthread*", "libevent*",
-                                     "libgomp*", "libiomp*", "libomp*"};
-constexpr std::array kMpiRuntime = {"libopen-pal*", "libopen-rte*", "mca_*",
-                                    "libmlx*",      "libefa*",      "libverbs*",
-                                    "librxm*",      "libshm-fi*",   "libxpmem*"};
-
-struct InstructionSample {
-  perf_event_header header;
-  std::uint64_t address;
-};
+// Both MPI and the application call these.
+constexpr std::array kSharedCode = {"libc.so*", "libc-*", "libpthread*", "[vdso]"};
+// OpenMP's idle threads spin in these.
+constexpr std::array kThreadRuntime = {"libgomp*", "libiomp*", "libomp*"};
+constexpr std::array kMpiRuntime = {"libopen-pal*", "libopen-rte*", "mca_*",     "libevent*",
+                                    "libmlx*",      "libefa*",      "libverbs*", "librxm*",
+                                    "libshm-fi*",   "libxpmem*"};
 
 std::size_t page_bytes() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
 
 // A page that describes the buffer, and one of samples. Null if the kernel refuses.
-std::shared_ptr<const void> start_sampling(pid_t thread, double window_seconds) {
+std::shared_ptr<void> start_sampling(pid_t thread, double window_seconds) {
   perf_event_attr wanted{};
   wanted.size = sizeof wanted;
   wanted.type = PERF_TYPE_SOFTWARE;
@@ -42,57 +38,92 @@ std::shared_ptr<const void> start_sampling(pid_t thread, double window_seconds) 
   wanted.exclude_kernel = wanted.exclude_hv = 1;
   const Descriptor event(static_cast<int>(
       ::syscall(SYS_perf_event_open, &wanted, thread, -1, -1, PERF_FLAG_FD_CLOEXEC)));
-  // Writable, so that the kernel stops at the end of the page instead of going round.
+  // Writable, so that the kernel overwrites nothing that is unread.
   void* buffer =
       ::mmap(nullptr, 2 * page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
   if (buffer == MAP_FAILED) return nullptr;
   return std::shared_ptr<void>(buffer, [](void* mapped) { ::munmap(mapped, 2 * page_bytes()); });
 }
 
-// By the address at which each mapping ends.
-std::map<std::uint64_t, std::string> mapped_files(pid_t pid) {
-  std::map<std::uint64_t, std::string> files;
-  const std::string maps = try_read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
-  for (const std::string_view line : split_lines(maps)) {
-    const auto words = split(line, " ");
-    if (words.size() < 5) continue;
-    const auto end = parse_unsigned(words[0].substr(words[0].find('-') + 1), 16);
-    files[end.value_or(0)] = words.size() > 5 ? words[5] : "";
+void take_addresses(void* buffer, std::vector<std::uint64_t>& addresses) {
+  auto* control = static_cast<perf_event_mmap_page*>(buffer);
+  const std::size_t size = page_bytes();
+  const char* data = static_cast<const char*>(buffer) + size;
+  const std::uint64_t end = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+  for (std::uint64_t at = control->data_tail; at < end;) {
+    const auto& header = *reinterpret_cast<const perf_event_header*>(data + at % size);
+    if (header.type == PERF_RECORD_SAMPLE) {
+      addresses.push_back(
+          *reinterpret_cast<const std::uint64_t*>(data + (at + sizeof header) % size));
+    }
+    at += std::max<std::size_t>(header.size, sizeof header);
   }
-  return files;
+  __atomic_store_n(&control->data_tail, end, __ATOMIC_RELEASE);
 }
 
 }  // namespace
 
-CodeSampler::CodeSampler(pid_t pid, double window_seconds) : pid_(pid) {
-  std::vector<pid_t> threads = runnable_threads(pid);
-  threads.resize(std::min(threads.size(), kMostSampledThreads));
-  for (const pid_t thread : threads) {
-    if (auto buffer = start_sampling(thread, window_seconds)) buffers_.push_back(std::move(buffer));
+CodeSampler::CodeSampler(pid_t pid, double window_seconds)
+    : pid_(pid), window_seconds_(window_seconds) {
+  if (auto buffer = start_sampling(pid, window_seconds)) buffers_[pid] = std::move(buffer);
+  follow_running_threads();
+}
+
+void CodeSampler::follow_running_threads() {
+  if (is_refused()) return;
+  for (auto entry = buffers_.begin(); entry != buffers_.end();) {
+    const bool has_ended = entry->first != pid_ && state_of(entry->first) == RankState::Ended;
+    entry = has_ended ? buffers_.erase(entry) : std::next(entry);
+  }
+  if (buffers_.size() == kMostSampledThreads) return;
+  for (const pid_t thread : runnable_threads(pid_)) {
+    if (buffers_.size() == kMostSampledThreads || buffers_.count(thread) != 0) continue;
+    if (auto buffer = start_sampling(thread, window_seconds_)) buffers_[thread] = std::move(buffer);
   }
 }
 
-CodeSamples CodeSampler::samples() const {
-  if (buffers_.empty()) return {};
-  const auto files = mapped_files(pid_);
-  CodeSamples counts;
-  for (const auto& buffer : buffers_) {
-    const auto* control = static_cast<const perf_event_mmap_page*>(buffer.get());
-    const char* data = static_cast<const char*>(buffer.get()) + page_bytes();
-    const std::uint64_t end = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-    for (std::uint64_t at = 0; at + sizeof(InstructionSample) <= std::min(end, page_bytes());) {
-      const auto* sample = reinterpret_cast<const InstructionSample*>(data + at);
-      at += std::max<std::size_t>(sample->header.size, sizeof sample->header);
-      const auto file = files.upper_bound(sample->address);
-      if (sample->header.type != PERF_RECORD_SAMPLE || file == files.end()) continue;
-      const std::string name = Path(file->second).filename();
-      ++counts.all;
-      if (!communication_libraries(file->second).empty() || name_matches_any(name, kMpiRuntime)) {
-        ++counts.in_mpi;
-      } else if (name != "[vdso]" && !name_matches_any(name, kNeutralCode)) {
-        ++counts.in_own_code;
-      }
+void CodeSampler::read_mappings() {
+  // A node's ranks have the same libraries.
+  thread_local std::map<std::string, Code, std::less<>> by_path;
+  const auto code_in = [](const std::string& path) {
+    const std::string name = Path(path).filename();
+    if (!communication_libraries(path).empty() || name_matches_any(name, kMpiRuntime))
+      return Code::Mpi;
+    if (name_matches_any(name, kThreadRuntime)) return Code::IdleThreads;
+    return name_matches_any(name, kSharedCode) ? Code::Shared : Code::Own;
+  };
+  mappings_.clear();
+  for_each_mapping(pid_, [&](const MappedRange& range) {
+    if (!range.is_code) return;
+    auto known = by_path.find(range.path);
+    if (known == by_path.end()) {
+      known = by_path.emplace(range.path, code_in(std::string(range.path))).first;
     }
+    mappings_.push_back({range.begin, range.end, known->second});
+  });
+}
+
+const CodeSampler::Mapping* CodeSampler::mapping_of(std::uint64_t address) const {
+  const auto found = std::partition_point(mappings_.begin(), mappings_.end(),
+                                          [&](const Mapping& one) { return one.end <= address; });
+  return found != mappings_.end() && found->begin <= address ? &*found : nullptr;
+}
+
+CodeSamples CodeSampler::take() {
+  std::vector<std::uint64_t> addresses;
+  for (const auto& entry : buffers_) take_addresses(entry.second.get(), addresses);
+  CodeSamples counts;
+  bool are_fresh = false;
+  for (const std::uint64_t address : addresses) {
+    const Mapping* mapping = mapping_of(address);
+    if (mapping == nullptr && !std::exchange(are_fresh, true)) {
+      read_mappings();
+      mapping = mapping_of(address);
+    }
+    if (mapping == nullptr || mapping->code == Code::IdleThreads) continue;
+    ++counts.all;
+    counts.in_mpi += mapping->code == Code::Mpi ? 1 : 0;
+    counts.in_own_code += mapping->code == Code::Own ? 1 : 0;
   }
   return counts;
 }

@@ -1,12 +1,13 @@
 #include "collect/running/tasks.hpp"
 
-#include <sys/stat.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "collect/mpi_install.hpp"
 #include "collect/running/usage.hpp"
@@ -22,6 +23,10 @@ constexpr std::array kLowerLibraries = {
     "libucp.so*", "libuct*", "libucs.so*", "libucc.so*", "libfabric.so*", "libpmi*", "libpsm*",
     "libibverbs.so*", "librdmacm.so*", "libcxi.so*", "libhcoll.so*", "libnccl*", "librccl*",
     "mca_pml_*", "mca_btl_*", "mca_mtl_*"};
+constexpr std::array kIdentityVariables = {
+    "SLURM_JOB_ID", "SLURMD_NODENAME", "SLURM_STEP_ID", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS",
+    "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
+    kOwnStepVariable};
 // clang-format on
 
 // Slurm's ids for the extern and interactive steps are above this.
@@ -95,11 +100,13 @@ class ProcessTree {
 std::vector<Path> communication_libraries(std::string_view maps) {
   constexpr std::string_view kDeleted = " (deleted)";
   std::set<Path> found;
+  std::string_view last_name;
   for (std::string_view line : split_lines(maps)) {
     const std::size_t slash = line.find('/');
     if (slash == std::string_view::npos) continue;
     if (ends_with(line, kDeleted)) line.remove_suffix(kDeleted.size());
     const std::string_view name = line.substr(line.rfind('/') + 1);
+    if (name == std::exchange(last_name, name)) continue;
     if (is_mpi_library_name(name) || name_matches_any(name, kLowerLibraries)) {
       found.emplace(line.substr(slash));
     }
@@ -113,25 +120,53 @@ bool has_mpi_loaded(const UserProcess& process) {
   });
 }
 
-std::vector<UserProcess> list_user_processes() {
+std::optional<UserProcess> user_process(pid_t pid, Kept kept) {
+  if (owner_of(pid) != ::getuid()) return std::nullopt;
+  UserProcess process;
+  process.program = process_link(pid, "exe");
+  if (process.program.empty()) return std::nullopt;
+  process.pid = pid;
+  process.parent = parent_of(pid);
+  process.environment = environment_of(pid);
+  process.libraries =
+      communication_libraries(try_read_file(fmt::format("/proc/{}/maps", pid)).value_or(""));
+  process.cpu_seconds = cpu_seconds_of(pid);
+  if (kept == Kept::Everything) return process;
+  Variables identity;
+  for (const char* name : kIdentityVariables) identity.insert(process.environment.extract(name));
+  process.environment = std::move(identity);
+  const auto is_lower = [](const Path& path) {
+    return !is_mpi_library_name(path.filename().native());
+  };
+  std::vector<Path>& libraries = process.libraries;
+  libraries.erase(std::remove_if(libraries.begin(), libraries.end(), is_lower), libraries.end());
+  return process;
+}
+
+std::vector<UserProcess> list_user_processes(Kept kept) {
   std::vector<UserProcess> processes;
-  for (const std::string& name : list_folder("/proc")) {
-    const Path folder = Path("/proc") / name;
-    const auto pid = parse_unsigned(name);
-    struct stat status {};
-    if (!pid || ::stat(folder.c_str(), &status) != 0 || status.st_uid != ::getuid()) continue;
-    UserProcess process;
-    std::error_code gone;
-    process.program = std::filesystem::read_symlink(folder / "exe", gone);
-    if (gone) continue;
-    process.pid = static_cast<pid_t>(*pid);
-    process.parent = parent_of(process.pid);
-    process.environment = environment_of(process.pid);
-    process.libraries = communication_libraries(try_read_file(folder / "maps").value_or(""));
-    process.cpu_seconds = cpu_seconds_of(process.pid);
-    processes.push_back(std::move(process));
+  for (const pid_t pid : process_ids_in("/proc")) {
+    if (auto process = user_process(pid, kept)) processes.push_back(std::move(*process));
   }
   return processes;
+}
+
+bool is_part_of(const UserProcess& process, const StepOnNode& step) {
+  return is_one_of(value_of(process.environment, "SLURM_JOB_ID"), step.job_ids) &&
+         (step.step == kMpirunStep ? as_mpirun_rank(process).has_value()
+                                   : as_slurm_task(process).step == step.step);
+}
+
+std::vector<RunningTask> tasks_of(const StepOnNode& step, Kept kept) {
+  std::vector<RunningTask> tasks = tasks_among(list_user_processes(kept), step.job_ids, step.node);
+  const auto is_foreign = [&](const RunningTask& task) {
+    // A task may itself be an mpirun.
+    return task.step != step.step &&
+           (task.step != kMpirunStep ||
+            value_of(task.process.environment, "SLURM_STEP_ID") != step.step);
+  };
+  tasks.erase(std::remove_if(tasks.begin(), tasks.end(), is_foreign), tasks.end());
+  return tasks;
 }
 
 std::vector<RunningTask> tasks_among(const std::vector<UserProcess>& processes,

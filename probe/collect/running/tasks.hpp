@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,12 @@ struct RunningTask {
   std::vector<pid_t> family;  // that one, its wrappers and its children
 };
 
-std::vector<UserProcess> list_user_processes();
+// Of a process's variables and libraries. A node's worth of them all takes megabytes.
+enum class Kept { Everything, Identity };
+
+// Empty if it is gone, or another user's.
+std::optional<UserProcess> user_process(pid_t pid, Kept kept);
+std::vector<UserProcess> list_user_processes(Kept kept = Kept::Everything);
 
 // The libraries that matter to MPI in the text of /proc/PID/maps.
 std::vector<Path> communication_libraries(std::string_view maps);
@@ -41,5 +47,14 @@ bool has_mpi_loaded(const UserProcess& process);
 std::vector<RunningTask> tasks_among(const std::vector<UserProcess>& processes,
                                      const std::vector<std::string>& job_ids,
                                      const std::string& node);
+
+struct StepOnNode {
+  std::vector<std::string> job_ids;
+  std::string step;
+  std::string node;
+};
+std::vector<RunningTask> tasks_of(const StepOnNode& step, Kept kept);
+// By its own variables, on whatever node they say.
+bool is_part_of(const UserProcess& process, const StepOnNode& step);
 
 }  // namespace fabric_diag

@@ -1,14 +1,17 @@
 #include "collect/running/usage.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <csignal>
 #include <ctime>
 
 #include "support/files.hpp"
+#include "support/processes.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
 
@@ -29,16 +32,43 @@ std::vector<Path> thread_folders(pid_t pid) {
 }
 
 // Numbered from the state, which follows the name; a name may hold spaces and brackets.
-enum StatField { kState = 0, kMinorFaults = 7, kKernelTicks = 12, kChildUser, kChildKernel };
+enum StatField {
+  kMinorFaults = 7,
+  kMajorFaults = 9,
+  kUserTicks = 11,
+  kKernelTicks,
+  kChildUser,
+  kChildKernel,
+  kThreads = 17,
+  kStartTicks = 19,
+  kProcessor = 36,
+};
 
-std::vector<std::string> stat_fields(const Path& folder) {
-  const std::string text = read_attribute(folder / "stat");
-  return split(text.substr(text.rfind(')') + 1), " ");
-}
+// For the files that are read for every rank in every sample, in three system calls.
+class ShortFile {
+ public:
+  ShortFile(pid_t pid, const char* name) {
+    const Descriptor file(
+        ::open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+    size_ = std::max<ssize_t>(0, ::read(file.get(), text_.data(), text_.size()));
+  }
+  std::string_view text() const { return {text_.data(), size_}; }
 
-char state_letter(const Path& folder) {
-  const auto fields = stat_fields(folder);
-  return fields.empty() ? 'X' : fields[kState].front();
+ private:
+  std::array<char, 1024> text_;
+  std::size_t size_;
+};
+
+// A word that is no such number gives 0.
+template <std::size_t Count>
+std::array<std::uint64_t, Count> leading_numbers(std::string_view words) {
+  std::array<std::uint64_t, Count> numbers{};
+  for (std::uint64_t& number : numbers) {
+    if (words.empty()) break;
+    std::from_chars(words.data(), words.data() + words.size(), number);
+    words.remove_prefix(std::min(words.find_first_of(" \n"), words.size() - 1) + 1);
+  }
+  return numbers;
 }
 
 std::string_view value_after(std::string_view text, std::string_view label) {
@@ -53,17 +83,11 @@ std::uint64_t count_after(std::string_view text, std::string_view label, int bas
 }
 
 void add_usage(pid_t pid, RankUsage& usage) {
-  const auto fields = stat_fields(process_folder(pid));
-  if (fields.size() <= kChildKernel) return;
-  const auto count = [&](StatField field) { return parse_unsigned(fields[field]).value_or(0); };
-  const auto seconds = [&](StatField field) {
-    return static_cast<double>(count(field)) / static_cast<double>(::sysconf(_SC_CLK_TCK));
-  };
-  usage.cpu_seconds += cpu_seconds_of(pid) + seconds(kChildUser) + seconds(kChildKernel);
-  usage.kernel_seconds += seconds(kKernelTicks);
-  usage.page_faults += count(kMinorFaults);
-  const std::string io = read_attribute(process_folder(pid) / "io");
-  usage.io_bytes += count_after(io, "rchar:") + count_after(io, "wchar:");
+  const Vitals vitals = vitals_of(pid);
+  usage.cpu_seconds += cpu_seconds_of(pid) + vitals.childrens_seconds;
+  usage.kernel_seconds += vitals.kernel_seconds;
+  usage.page_faults += vitals.minor_faults;
+  usage.io_bytes += io_bytes_of(pid);
   for (const Path& thread : thread_folders(pid)) {
     const std::string status = read_attribute(thread / "status");
     usage.sleeps += count_after(status, "voluntary_ctxt_switches:");
@@ -81,8 +105,51 @@ double cpu_seconds_of(pid_t pid) {
   return static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
 }
 
-RankState state_of(pid_t pid) {
-  switch (state_letter(process_folder(pid))) {
+Vitals vitals_of(pid_t pid) {
+  static const double tick_seconds = 1 / static_cast<double>(::sysconf(_SC_CLK_TCK));
+  const ShortFile file(pid, "stat");
+  const std::string_view text = file.text();
+  const std::size_t name = text.find('(') + 1;
+  const std::size_t name_end = text.rfind(") ");
+  if (name_end == std::string_view::npos || name_end + 2 >= text.size()) return {};
+  const auto fields = leading_numbers<kProcessor + 1>(text.substr(name_end + 2));
+  const auto seconds = [&](StatField field) {
+    return tick_seconds * static_cast<double>(fields[field]);
+  };
+  return {std::string(text.substr(name, name_end - name)),
+          text[name_end + 2],
+          static_cast<int>(fields[kThreads]),
+          static_cast<int>(fields[kProcessor]),
+          seconds(kUserTicks) + seconds(kKernelTicks),
+          seconds(kKernelTicks),
+          seconds(kChildUser) + seconds(kChildKernel),
+          seconds(kStartTicks),
+          fields[kMinorFaults],
+          fields[kMajorFaults]};
+}
+
+Turns turns_of(pid_t thread) {
+  const auto [on_cpu, delay, count] = leading_numbers<3>(ShortFile(thread, "schedstat").text());
+  return {1e-9 * static_cast<double>(on_cpu), 1e-9 * static_cast<double>(delay), count};
+}
+
+std::vector<pid_t> threads_of(pid_t pid) { return process_ids_in(process_folder(pid) / "task"); }
+
+std::uint64_t io_bytes_of(pid_t pid) {
+  // rchar: 1\nwchar: 2
+  const auto words = leading_numbers<4>(ShortFile(pid, "io").text());
+  return words[1] + words[3];
+}
+
+bool is_swapped_out(pid_t pid) {
+  const std::string status = read_attribute(process_folder(pid) / "status");
+  return leading_numbers<1>(value_after(status, "VmSwap:"))[0] > 0;
+}
+
+RankState state_of(pid_t pid) { return state_in(vitals_of(pid)); }
+
+RankState state_in(const Vitals& vitals) {
+  switch (vitals.state) {
     case 'D':
       return RankState::Uninterruptible;
     case 'T':
@@ -99,9 +166,12 @@ RankState state_of(pid_t pid) {
 
 std::vector<pid_t> runnable_threads(pid_t pid) {
   std::vector<pid_t> threads;
-  for (const Path& thread : thread_folders(pid)) {
-    const auto id = parse_unsigned(thread.filename().native());
-    if (id && state_letter(thread) == 'R') threads.push_back(static_cast<pid_t>(*id));
+  for (const pid_t thread : threads_of(pid)) {
+    // A process's own file adds up all its threads, which takes time.
+    const ShortFile file(pid, fmt::format("task/{}/stat", thread).c_str());
+    const std::size_t name_end = file.text().rfind(')');
+    if (name_end != std::string_view::npos && starts_with(file.text().substr(name_end), ") R"))
+      threads.push_back(thread);
   }
   return threads;
 }

@@ -12,6 +12,35 @@ namespace fabric_diag {
 
 double cpu_seconds_of(pid_t pid);
 
+// From /proc/PID/stat. Counts are since its start.
+struct Vitals {
+  std::string name;
+  char state = 'X';
+  int threads = 0;
+  int cpu = 0;             // on which it last ran
+  double own_seconds = 0;  // on a CPU, by ticks
+  double kernel_seconds = 0;
+  double childrens_seconds = 0;
+  double started_seconds = 0;  // after the boot
+  std::uint64_t minor_faults = 0;
+  std::uint64_t major_faults = 0;
+};
+Vitals vitals_of(pid_t pid);
+RankState state_in(const Vitals& vitals);
+
+// What the scheduler has counted for a thread.
+struct Turns {
+  double cpu_seconds = 0;
+  double delay_seconds = 0;  // in which it could have run
+  std::uint64_t count = 0;
+};
+Turns turns_of(pid_t thread);
+std::vector<pid_t> threads_of(pid_t pid);
+
+// Read and written, whether of files or sockets.
+std::uint64_t io_bytes_of(pid_t pid);
+bool is_swapped_out(pid_t pid);
+
 RankState state_of(pid_t pid);
 // Those that have a CPU, or want one.
 std::vector<pid_t> runnable_threads(pid_t pid);

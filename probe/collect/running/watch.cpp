@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "collect/running/connections.hpp"
+#include "collect/running/memory.hpp"
 #include "collect/running/samples.hpp"
 #include "collect/running/usage.hpp"
 #include "collect/running/waits.hpp"
@@ -93,6 +94,7 @@ NodeWatch watch_tasks(const std::vector<RunningTask>& tasks, double window_secon
   samplers.reserve(tasks.size());
   for (const RunningTask& task : tasks) samplers.emplace_back(task.process.pid, window_seconds);
   const TcpConnections before = connections_or_problem(watch);
+  const auto memory = shared_memory_digest(tasks);
   watch.before = sample_counters("/");
   const Deadline end = Deadline::in(window_seconds);
   for (int left = kLooks; left > 0; --left) {
@@ -101,6 +103,7 @@ NodeWatch watch_tasks(const std::vector<RunningTask>& tasks, double window_secon
   }
   watch.after = sample_counters("/");
   const TcpConnections after = connections_or_problem(watch);
+  if (memory) watch.shared_memory_changed = memory != shared_memory_digest(tasks);
 
   std::map<std::string, BytesByPeer> by_address;
   std::set<Path> libraries;
@@ -111,7 +114,7 @@ NodeWatch watch_tasks(const std::vector<RunningTask>& tasks, double window_secon
     rank.usage.runnable_share = runnable_share;
     rank.kernel_wait = kernel_wait_of(rank.pid);
     rank.wait = wait_of(rank.pid);
-    rank.samples = samplers[i].samples();
+    rank.samples = samplers[i].take();
     const OpenFiles files = open_files_of(rank.pid);
     rank.holds_rdma = files.rdma;
     rank.holds_gpu = files.gpu;

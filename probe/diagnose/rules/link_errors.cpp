@@ -49,15 +49,6 @@ Findings errors_of_device(const std::string& device, const Counters& earlier,
 
 }  // namespace
 
-std::map<std::string, std::uint64_t> rises_in(const Counters& earlier, const Counters& later) {
-  std::map<std::string, std::uint64_t> rises;
-  for (const auto& [name, count] : later) {
-    const auto was = earlier.find(name);
-    if (was != earlier.end() && count > was->second) rises[name] = count - was->second;
-  }
-  return rises;
-}
-
 Findings check_error_counters(const std::string& host, const CounterSample& earlier,
                               const CounterSample& later) {
   Findings found;

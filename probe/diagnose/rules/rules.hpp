@@ -46,6 +46,12 @@ Findings judge_stuck_connections(const Case& job);
 Findings judge_progress(const Case& job);
 Findings note_partial_inspection(const Case& job);
 
+Findings judge_episodes(const Case& job);
+Findings judge_ending(const Case& job);
+Findings note_partial_watch(const Case& job);
+// Says of what a standstill's inspection has found when that began, and whether it is over.
+void date_standstill(const Case& job, Findings& findings);
+
 Findings note_probe_not_run(const Case& job);
 Findings note_unseen_container(const Case& job);
 Findings note_missing_snapshots(const Case& job);

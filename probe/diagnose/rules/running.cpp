@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "diagnose/rank_wording.hpp"
@@ -174,12 +175,19 @@ Findings judge_progress(const Case& job) {
   Finding finding = make_finding(
       FindingId::JobStuck, Severity::Warning, Layer::Transport,
       fmt::format("no rank computed and no message passed between nodes for {:g} s",
-                  inspection.window_seconds),
+                  std::max(std::round(inspection.still_seconds), inspection.window_seconds)),
       {},
-      inspection.stacks_wanted ? "look again later: the same calls then mean that it hangs"
-                               : "look again with --stacks, to see which call each rank is in");
+      inspection.still_seconds > 0 ? fmt::format("the job is left running: `fabric-diag inspect "
+                                                 "--stacks {}` shows which call each rank is in",
+                                                 job.evidence.step.job.id)
+      : inspection.stacks_wanted   ? "look again later: the same calls then mean that it hangs"
+                                   : "look again with --stacks, to see which call each rank is in");
   const std::string missing = missing_ranks_text(ranks);
   if (!missing.empty()) finding.evidence.push_back(missing);
+  if (job.evidence.timeline && !job.evidence.timeline->failed_nodes.empty()) {
+    finding.evidence.push_back("nothing is heard from " +
+                               host_text(job.evidence.timeline->failed_nodes));
+  }
   const SeenRanks stragglers = stragglers_among(ranks);
   if (!missing.empty() || !stragglers.empty()) finding.layer = Layer::Application;
   const auto waits_on_something = [](const SeenRank& seen) { return has_object(seen.rank->wait); };

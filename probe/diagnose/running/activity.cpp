@@ -26,6 +26,9 @@ constexpr double kLeastSplitCpuSeconds = 0.04;  // the split into user and kerne
 constexpr double kLeastYieldingKernelShare = 0.15;
 constexpr double kSureSplitCpuSeconds = 0.2;
 constexpr double kMostPollingFaultsPerSecond = 100;
+constexpr double kMostPagingFaultsPerSecond = 20'000;
+// Open MPI naps for 0.1 ms at a time while it waits for the launcher.
+constexpr double kLeastLibraryNapsPerSecond = 3000;
 // Below this, for each node, the messages of a job that computes are beside the point.
 constexpr double kCommunicatingBytesPerSecond = 64 << 10;
 
@@ -40,33 +43,6 @@ bool is_well_sampled(const WatchedRank& rank) { return rank.samples.all >= kLeas
 bool spins_in_mpi(const CodeSamples& samples) {
   return samples.all >= kLeastSamples && 3 * samples.in_mpi >= samples.all &&
          samples.in_own_code * 20 < samples.in_mpi;
-}
-
-Conduct conduct_of(const WatchedRank& rank, double window_seconds) {
-  if (rank.state == RankState::Stopped) return Conduct::Stopped;
-  if (rank.state == RankState::Traced) return Conduct::Traced;
-  if (rank.state == RankState::Ended) return Conduct::Ended;
-  const RankUsage& used = rank.usage;
-  if (static_cast<double>(used.io_bytes) >= kBusyIoBytesPerSecond * window_seconds) {
-    return Conduct::Working;
-  }
-  // On a crowded node a rank gets little of the CPU that it wants, and one that naps waits for it.
-  const bool naps = takes_short_turns(used.cpu_seconds, used.sleeps);
-  if (used.cpu_seconds < kBusyCpuShare * window_seconds && (used.runnable_share < 0.5 || naps)) {
-    return Conduct::Asleep;
-  }
-  if (!rank.stack.call.empty()) return rank.stack.in_mpi ? Conduct::Polling : Conduct::Working;
-  if (rank.has_mpi && spins_in_mpi(rank.samples)) return Conduct::Polling;
-  const bool in_kernel =
-      used.cpu_seconds >= kLeastSplitCpuSeconds &&
-      used.kernel_seconds >= kPollingKernelShare * used.cpu_seconds &&
-      static_cast<double>(used.page_faults) < kMostPollingFaultsPerSecond * window_seconds;
-  // A neighbour that wakes often also cuts a rank's turns short, but yielding is a system call.
-  const bool stays_in_user_code =
-      used.cpu_seconds >= kSureSplitCpuSeconds &&
-      used.kernel_seconds < kLeastYieldingKernelShare * used.cpu_seconds;
-  const bool yields = takes_short_turns(used.cpu_seconds, used.preemptions) && !stays_in_user_code;
-  return rank.has_mpi && (in_kernel || yields) ? Conduct::Polling : Conduct::Working;
 }
 
 std::string doing_of(const SeenRank& seen) {
@@ -100,19 +76,12 @@ bool any_seen(const SeenRanks& ranks, Predicate holds) {
   return std::any_of(ranks.begin(), ranks.end(), holds);
 }
 
-// Over RDMA and shared memory, MPI polls without ever entering the kernel. If it is linked
-// statically, even samples do not show that.
-bool may_spin_unseen(const SeenRank& seen) {
-  const WatchedRank& rank = *seen.rank;
-  if (!rank.stack.call.empty() || static_cast<double>(rank.usage.io_bytes) >= kBusyIoBytesPerSecond)
-    return false;
-  if (!rank.has_mpi) return rank.holds_rdma;
-  return !is_well_sampled(rank) && (rank.holds_rdma || seen.node->ranks.size() > 1);
-}
-
 Activity while_some_work(const SeenRanks& ranks, const SeenRanks& working, bool has_traffic) {
   if (has_traffic) return {ActivityKind::Computing, "the ranks are busy, and send little", {}};
-  if (std::all_of(working.begin(), working.end(), may_spin_unseen)) {
+  const auto is_unclear = [](const SeenRank& seen) {
+    return may_spin_unseen(*seen.rank, seen.node->ranks.size());
+  };
+  if (std::all_of(working.begin(), working.end(), is_unclear)) {
     return {ActivityKind::Unclear,
             "no message passed between nodes, and here a rank that spins in MPI looks as busy as "
             "one that computes; --stacks tells them apart",
@@ -137,10 +106,37 @@ std::string hidden_progress(const Inspection& inspection, const SeenRanks& ranks
     return "their messages would not show in any counter";
   }
   const std::size_t polling = ranks_that_are(Conduct::Polling, ranks).size();
-  if (inspection.nodes.size() == 1 && polling > 1 && stragglers_among(ranks).empty()) {
+  if (inspection.nodes.size() == 1 && !inspection.nodes.front().shared_memory_changed.has_value() &&
+      polling > 1 && stragglers_among(ranks).empty()) {
     return "messages through shared memory cannot be seen";
   }
   return inspection.one_component ? "they may be waiting for another component of the job" : "";
+}
+
+bool waits_for_something(const SeenRank& seen, double window_seconds) {
+  const WatchedRank& rank = *seen.rank;
+  if (seen.conduct != Conduct::Asleep || rank.state == RankState::Uninterruptible) return true;
+  if (static_cast<double>(rank.usage.sleeps) >= kLeastLibraryNapsPerSecond * window_seconds)
+    return true;
+  const std::string& place = rank.wait.call.empty() ? rank.kernel_wait : rank.wait.call;
+  return !place.empty() && !contains(place, "nanosleep") && !contains(place, "select") &&
+         !starts_with(place, "wait4");
+}
+
+// After minutes without progress, a sleep says more than in one short look. Empty if it does not.
+std::optional<Activity> after_standstill(const Inspection& inspection, const SeenRanks& ranks) {
+  if (inspection.still_seconds == 0) return std::nullopt;
+  if (!any_seen(ranks,
+                [&](auto& seen) { return waits_for_something(seen, inspection.window_seconds); })) {
+    return Activity{ActivityKind::Idle, "every task sleeps by its own choice", {}};
+  }
+  const auto is_blocked = [](const SeenRank& seen) {
+    return !seen.rank->wait.peer.empty() || seen.rank->state == RankState::Uninterruptible;
+  };
+  if (any_seen(ranks, [](auto& seen) { return seen.rank->has_mpi || seen.rank->holds_gpu; }) ||
+      !any_seen(ranks, is_blocked))
+    return std::nullopt;
+  return Activity{ActivityKind::Stuck, "no task computes, and some wait for an answer", {}};
 }
 
 Activity activity_of(const Inspection& inspection, const SeenRanks& ranks) {
@@ -148,9 +144,7 @@ Activity activity_of(const Inspection& inspection, const SeenRanks& ranks) {
   if (!ranks_that_are(Conduct::Stopped, ranks).empty()) {
     return {ActivityKind::Stuck, "a stopped rank holds up all that need it", {}};
   }
-  double rate = 0;
-  for (const NodeWatch& node : inspection.nodes) rate += job_bytes_per_second(node);
-  rate /= static_cast<double>(inspection.nodes.size());
+  const double rate = mean_job_bytes_per_second(inspection);
   const SeenRanks working = ranks_that_are(Conduct::Working, ranks);
   if (rate >= kCommunicatingBytesPerSecond || (rate > 0 && working.empty())) {
     const bool large = rate >= 1e6;
@@ -160,9 +154,14 @@ Activity activity_of(const Inspection& inspection, const SeenRanks& ranks) {
             {}};
   }
   if (!working.empty()) return while_some_work(ranks, working, rate > 0);
+  if (any_seen(ranks,
+               [](auto& seen) { return seen.node->shared_memory_changed.value_or(false); })) {
+    return {ActivityKind::Communicating, "messages pass through shared memory", {}};
+  }
   if (!ranks_that_are(Conduct::Ended, ranks).empty()) {
     return {ActivityKind::Unclear, "ranks ended while they were watched", {}};
   }
+  if (auto activity = after_standstill(inspection, ranks)) return *activity;
   if (!any_seen(ranks, [](const SeenRank& seen) { return seen.rank->has_mpi; })) {
     return {ActivityKind::Idle, "every task sleeps, and none has loaded an MPI library", {}};
   }
@@ -176,6 +175,57 @@ Activity activity_of(const Inspection& inspection, const SeenRanks& ranks) {
 }
 
 }  // namespace
+
+Conduct conduct_of(const WatchedRank& rank, double window_seconds) {
+  if (rank.state == RankState::Stopped) return Conduct::Stopped;
+  if (rank.state == RankState::Traced) return Conduct::Traced;
+  if (rank.state == RankState::Ended) return Conduct::Ended;
+  const RankUsage& used = rank.usage;
+  if (static_cast<double>(used.io_bytes) >= kBusyIoBytesPerSecond * window_seconds) {
+    return Conduct::Working;
+  }
+  // On a crowded node a rank gets little of the CPU that it wants, and one that naps waits for it.
+  const bool naps = takes_short_turns(used.cpu_seconds, used.sleeps);
+  if (used.cpu_seconds < kBusyCpuShare * window_seconds && (used.runnable_share < 0.5 || naps)) {
+    return Conduct::Asleep;
+  }
+  if (!rank.stack.call.empty()) return rank.stack.in_mpi ? Conduct::Polling : Conduct::Working;
+  if (rank.has_mpi && spins_in_mpi(rank.samples)) return Conduct::Polling;
+  const bool in_kernel =
+      used.cpu_seconds >= kLeastSplitCpuSeconds &&
+      used.kernel_seconds >= kPollingKernelShare * used.cpu_seconds &&
+      static_cast<double>(used.page_faults) < kMostPollingFaultsPerSecond * window_seconds;
+  // A neighbour that wakes often also cuts a rank's turns short, but yielding is a system call.
+  const bool stays_in_user_code =
+      used.cpu_seconds >= kSureSplitCpuSeconds &&
+      used.kernel_seconds < kLeastYieldingKernelShare * used.cpu_seconds;
+  const bool yields = takes_short_turns(used.cpu_seconds, used.preemptions) && !stays_in_user_code;
+  return rank.has_mpi && (in_kernel || yields) ? Conduct::Polling : Conduct::Working;
+}
+
+bool may_spin_unseen(const WatchedRank& rank, std::size_t ranks_on_node) {
+  if (!rank.stack.call.empty() || static_cast<double>(rank.usage.io_bytes) >= kBusyIoBytesPerSecond)
+    return false;
+  if (!rank.has_mpi) return rank.holds_rdma;
+  return !is_well_sampled(rank) && (rank.holds_rdma || ranks_on_node > 1);
+}
+
+double polling_share_of(const WatchedRank& rank, double window_seconds) {
+  if (!rank.has_mpi) return 0;
+  if (!is_well_sampled(rank)) return conduct_of(rank, window_seconds) == Conduct::Polling ? 1 : 0;
+  const CodeSamples& samples = rank.samples;
+  if (spins_in_mpi(samples)) return 1;
+  if (samples.in_mpi == 0) return 0;
+  // MPI spends up to as long in the C library as in its own code. The kernel is not sampled.
+  const int in_shared_code = samples.all - samples.in_mpi - samples.in_own_code;
+  const double in_user_code = (samples.in_mpi + std::min(in_shared_code, samples.in_mpi)) /
+                              static_cast<double>(samples.all);
+  const RankUsage& used = rank.usage;
+  if (static_cast<double>(used.page_faults) >= kMostPagingFaultsPerSecond * window_seconds)
+    return in_user_code;
+  const double in_kernel = std::min(1.0, used.kernel_seconds / used.cpu_seconds);
+  return in_kernel + (1 - in_kernel) * in_user_code;
+}
 
 SeenRanks ranks_seen(const Inspection& inspection) {
   SeenRanks ranks;
@@ -200,14 +250,17 @@ SeenRanks ranks_that_are(Conduct conduct, const SeenRanks& ranks) {
 SeenRanks stragglers_among(const SeenRanks& ranks) {
   const auto outside_mpi = [](const SeenRank& seen) { return !seen.rank->has_mpi; };
   const bool some_lack_mpi = any_seen(ranks, outside_mpi);
+  const bool all_lack_mpi = std::all_of(ranks.begin(), ranks.end(), outside_mpi);
   SeenRanks stragglers;
   std::copy_if(ranks.begin(), ranks.end(), std::back_inserter(stragglers), [&](auto& seen) {
+    if (all_lack_mpi) return seen.rank->wait.peer.empty();
     // The others of a rank that never reaches MPI_Init sleep too, inside it.
     return seen.conduct == Conduct::Asleep && !seen.rank->stack.in_mpi &&
            (!some_lack_mpi || outside_mpi(seen));
   });
   const auto is_few = [&] { return !stragglers.empty() && 2 * stragglers.size() <= ranks.size(); };
   if (is_few()) return stragglers;
+  if (all_lack_mpi) return {};
   // In MPI_Init all sleep, and the one that holds the rest up does so on a file or a server.
   stragglers.clear();
   std::copy_if(ranks.begin(), ranks.end(), std::back_inserter(stragglers), [](auto& seen) {

@@ -8,6 +8,13 @@ namespace fabric_diag {
 
 enum class Conduct { Working, Polling, Asleep, Stopped, Traced, Ended };
 
+Conduct conduct_of(const WatchedRank& rank, double window_seconds);
+// Over RDMA and shared memory, MPI polls without ever entering the kernel. If it is linked
+// statically, even samples do not show that.
+bool may_spin_unseen(const WatchedRank& rank, std::size_t ranks_on_node);
+// The share of its CPU time that it spent waiting in MPI.
+double polling_share_of(const WatchedRank& rank, double window_seconds);
+
 struct SeenRank {
   const NodeWatch* node;
   const WatchedRank* rank;

@@ -93,13 +93,19 @@ std::map<std::string, double> moving_ports(const NodeWatch& watch) {
   return moving_devices(watch, &CounterSample::rdma_ports);
 }
 
-double job_bytes_per_second(const NodeWatch& watch) {
-  double rate = any_rank_holds_rdma(watch) ? summed_rate(moving_ports(watch)) : 0;
-  if (!watch.sockets_problem.empty()) rate += summed_rate(moving_interfaces(watch));
-  for (const SocketTraffic& traffic : watch.sockets) {
-    rate += static_cast<double>(traffic.bytes) / window_of(watch);
+double mean_job_bytes_per_second(const Inspection& inspection) {
+  double on_devices = 0;
+  double on_sockets = 0;
+  for (const NodeWatch& watch : inspection.nodes) {
+    if (any_rank_holds_rdma(watch)) on_devices += summed_rate(moving_ports(watch));
+    if (!watch.sockets_problem.empty()) on_devices += summed_rate(moving_interfaces(watch));
+    for (const SocketTraffic& traffic : watch.sockets) {
+      on_sockets += static_cast<double>(traffic.bytes) / window_of(watch);
+    }
   }
-  return rate;
+  // Among many nodes, some are always talking to a file system or a monitor.
+  const auto nodes = static_cast<double>(inspection.nodes.size());
+  return (on_sockets + (on_devices < kChatterBytesPerSecond * nodes ? 0 : on_devices)) / nodes;
 }
 
 bool traffic_is_visible(const NodeWatch& watch) {

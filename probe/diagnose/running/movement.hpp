@@ -10,8 +10,9 @@ namespace fabric_diag {
 std::map<std::string, double> moving_interfaces(const NodeWatch& watch);
 std::map<std::string, double> moving_ports(const NodeWatch& watch);
 
-// What the ranks' own connections carried, and the RDMA ports if a rank has one open.
-double job_bytes_per_second(const NodeWatch& watch);
+// What the ranks' own connections carried, and the RDMA ports if a rank has one open, for each
+// node.
+double mean_job_bytes_per_second(const Inspection& inspection);
 // False where the ranks may have sent what nothing here counts.
 bool traffic_is_visible(const NodeWatch& watch);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <future>
 
 #include "collect/running/namespaces.hpp"
 #include "collect/running/stacks.hpp"
@@ -17,6 +18,7 @@
 #include "support/programs.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
+#include "workflows/watch/node_sampler.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -109,14 +111,14 @@ class Inspector {
   }
 
   void watch(const std::string& step, double seconds) {
-    std::vector<RunningTask> tasks = tasks_here(job_ids_);
-    tasks.erase(std::remove_if(tasks.begin(), tasks.end(),
-                               [&](const RunningTask& task) { return task.step != step; }),
-                tasks.end());
+    const StepOnNode here{job_ids_, step, value_of(environment_, "SLURMD_NODENAME")};
+    const std::vector<RunningTask> tasks = tasks_of(here, Kept::Everything);
     watch_ = {};
     if (!tasks.empty()) {
       request_ = snapshot_request_for(tasks, environment_);
+      auto series = std::async(std::launch::async, sample_for_window, here, seconds);
       watch_ = watch_tasks(tasks, seconds);
+      send(Topic::Series, encode(series.get()));
       // After the window, so that its counters hold none of our own work.
       take_snapshot_of(leading_task(tasks).process);
       send(Topic::Snapshot, encode(node_));

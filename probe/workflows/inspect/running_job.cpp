@@ -16,6 +16,10 @@ namespace {
 
 constexpr double kControllerSeconds = 30;
 
+[[noreturn]] void throw_unknown_job(const std::string& id) {
+  throw std::runtime_error(fmt::format("Slurm knows no job {}: it has finished, or never was", id));
+}
+
 // As squeue prints it.
 std::string listed_id(const Variables& record) {
   const auto field = [&](const char* key) { return value_of(record, key); };
@@ -38,15 +42,15 @@ const Variables& record_named(const std::vector<Variables>& records, const std::
   if (records.size() == 1 && value_of(records.front(), "JobState") == "PENDING") {
     return records.front();
   }
-  throw std::runtime_error(fmt::format("Slurm knows no job {}: it has finished, or never was", id));
+  throw_unknown_job(id);
 }
 
 void check_inspectable(const Variables& record, const std::string& id, uid_t user) {
   const std::string owner = value_of(record, "UserId");
   if (!ends_with(owner, fmt::format("({})", user))) {
     throw std::runtime_error(
-        fmt::format("job {} belongs to another user, {}; only its owner can inspect it", id,
-                    owner.substr(0, owner.find('('))));
+        fmt::format("job {} belongs to another user, {}; only its owner and root can inspect it",
+                    id, owner.substr(0, owner.find('('))));
   }
   const std::string state = value_of(record, "JobState");
   if (state == "RUNNING") return;
@@ -68,6 +72,21 @@ std::string checked_job_id(const std::string& name) {
         name));
   }
   return id;
+}
+
+std::string ask_about_job(std::vector<std::string> words, const std::string& id,
+                          const Variables& environment) {
+  const auto program = find_program(words.front(), environment);
+  if (!program) throw std::runtime_error("there is no " + words.front() + " on PATH");
+  words.front() = *program;
+  Captured answer =
+      capture({words, environment}, Deadline::in(kControllerSeconds), kLargestFileBytes);
+  if (!answer.success() && !contains(answer.output, "Invalid job id") &&
+      !contains(answer.output, "not found")) {
+    throw std::runtime_error(fmt::format("cannot ask Slurm about job {}: {}", id,
+                                         answer.status ? trim(answer.output) : "no answer"));
+  }
+  return std::move(answer.output);
 }
 
 // The user may be inside another allocation, whose variables srun would read as options.
@@ -114,18 +133,29 @@ RunningJob running_job_in(std::string_view shown, const std::string& name, uid_t
   return job;
 }
 
+JobOwner find_owner(const std::string& name, const Variables& environment) {
+  const std::string id = checked_job_id(name);
+  Variables unfiltered;
+  for (const auto& entry : environment) {
+    if (!starts_with(entry.first, "SQUEUE_")) unfiltered.insert(entry);
+  }
+  const std::string listed =
+      ask_about_job({"squeue", "--noheader", "--all", "--states=all", "--format=%U %G",
+                     "--jobs=" + id.substr(0, id.find_first_of("_+"))},
+                    id, unfiltered);
+  for (const std::string_view line : split_lines(listed)) {
+    const std::vector<std::string> words = split(line, " ");
+    const auto user = words.size() == 2 ? parse_unsigned(words[0]) : std::nullopt;
+    const auto group = user ? parse_unsigned(words[1]) : std::nullopt;
+    if (user && group) return JobOwner{static_cast<uid_t>(*user), static_cast<gid_t>(*group)};
+  }
+  throw_unknown_job(id);
+}
+
 RunningJob find_running_job(const std::string& name, const Variables& environment) {
   const std::string id = checked_job_id(name);
-  const auto scontrol = find_program("scontrol", environment);
-  if (!scontrol) throw std::runtime_error("there is no scontrol on PATH");
-  const Captured shown = capture({{*scontrol, "show", "job", id}, environment},
-                                 Deadline::in(kControllerSeconds), kLargestFileBytes);
-  if (!shown.success() && !contains(shown.output, "Invalid job id") &&
-      !contains(shown.output, "not found")) {
-    throw std::runtime_error(fmt::format("cannot ask Slurm about job {}: {}", id,
-                                         shown.status ? trim(shown.output) : "no answer"));
-  }
-  RunningJob job = running_job_in(shown.output, name, ::getuid());
+  RunningJob job = running_job_in(ask_about_job({"scontrol", "show", "job", id}, id, environment),
+                                  name, ::getuid());
   job.identity.home = value_of(environment, "HOME");
   return job;
 }

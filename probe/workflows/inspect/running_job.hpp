@@ -21,7 +21,15 @@ struct RunningJob {
 // that is one running job of this user.
 RunningJob find_running_job(const std::string& name, const Variables& environment);
 
-// The same, from what `scontrol show job` printed.
+struct JobOwner {
+  uid_t user = 0;
+  gid_t group = 0;
+};
+// Throws if Slurm knows no such job. Unlike `scontrol show job`, this holds no text of the user's,
+// in which another owner could be claimed.
+JobOwner find_owner(const std::string& name, const Variables& environment);
+
+// As find_running_job, from what `scontrol show job` printed.
 RunningJob running_job_in(std::string_view shown, const std::string& name, uid_t user);
 
 // Starts `fabric-diag SUBCOMMAND --job=ID...` once on each of these nodes of the job.

@@ -9,6 +9,7 @@
 #include "collect/running/tasks.hpp"
 #include "collect/snapshot.hpp"
 #include "diagnose/running/movement.hpp"
+#include "diagnose/watch/chronicle.hpp"
 #include "step/interruption.hpp"
 #include "step/reach_test.hpp"
 #include "step/session.hpp"
@@ -90,6 +91,27 @@ class Visit {
     return all;
   }
 
+  // What the rules of `watch` make of the window.
+  Timeline timeline(double window_seconds) const {
+    constexpr std::size_t kFewestTellingSamples = 4;
+    WatchTerms terms;
+    for (const auto& entry : series_) terms.nodes.push_back(latest_[entry.first].host);
+    const std::size_t count = series_.empty() ? 0 : series_.begin()->second.samples.size();
+    if (count < kFewestTellingSamples) return {};
+    terms.all_samples = static_cast<int>(count);
+    const double interval = terms.interval_seconds = window_seconds / terms.all_samples;
+    Chronicle chronicle(terms, std::time(nullptr));
+    std::size_t node = 0;
+    for (const auto& entry : series_) chronicle.introduce(node++, entry.second.addresses);
+    for (std::size_t i = 0; i < count; ++i) {
+      SampleRound round{
+          interval * static_cast<double>(i), interval * static_cast<double>(i + 1), {}};
+      for (const auto& entry : series_) round.nodes.emplace_back(entry.second.samples.at(i));
+      chronicle.take(round);
+    }
+    return chronicle.timeline();
+  }
+
   Session& session() { return session_; }
   const std::vector<NodeSnapshot>& snapshots() const { return snapshots_; }
 
@@ -101,6 +123,8 @@ class Visit {
     if (message.topic == Topic::Watch) {
       latest_[task] = decode<NodeWatch>(message.body, origin);
       if (++answers_[task] == round_ && owed_ > 0) --owed_;
+    } else if (message.topic == Topic::Series) {
+      series_[task] = decode<SampleSeries>(message.body, origin);
     } else if (message.topic == Topic::Snapshot) {
       add_snapshot(snapshots_, decode<NodeSnapshot>(message.body, origin));
       const NodeSnapshot& node = snapshots_.back();
@@ -119,6 +143,7 @@ class Visit {
   ProgressLine progress_;
   std::vector<int> answers_;  // by task
   std::vector<NodeWatch> latest_;
+  std::map<std::size_t, SampleSeries> series_;
   int round_ = 0;
   std::size_t owed_ = 0;
   std::vector<NodeSnapshot> snapshots_;
@@ -253,6 +278,7 @@ std::string visit_job(const RunningJob& job, StepInfo step, const VisitOptions& 
   folder.save_step(step);
   folder.save_merged_snapshots(step.id, visit.snapshots());
   folder.save_inspection(step.id, inspection);
+  folder.save_timeline(step.id, visit.timeline(options.window_seconds));
   return step.id;
 }
 

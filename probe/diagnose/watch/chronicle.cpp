@@ -1,0 +1,97 @@
+#include "diagnose/watch/chronicle.hpp"
+
+#include <algorithm>
+
+namespace fabric_diag {
+namespace {
+
+constexpr double kStillSamplesToMention = 3;
+
+template <class Predicate>
+std::size_t count_samples(const SampleRound& round, Predicate holds) {
+  return static_cast<std::size_t>(
+      std::count_if(round.nodes.begin(), round.nodes.end(),
+                    [&](const auto& node) { return node && holds(*node); }));
+}
+
+}  // namespace
+
+Chronicle::Chronicle(WatchTerms terms, std::int64_t began)
+    : terms_(std::move(terms)),
+      began_(began),
+      charts_(terms_.nodes.size(), terms_.interval_seconds),
+      flows_(terms_.nodes.size()),
+      stragglers_(terms_.nodes.size()) {}
+
+void Chronicle::take(const SampleRound& round, const std::map<std::size_t, double>& silent) {
+  // If most are, it is this machine that is cut off.
+  if (2 * silent.size() <= round.nodes.size()) {
+    for (const auto& [node, since] : silent)
+      log_.note({EpisodeKind::Silence, {terms_.nodes[node]}, since}, round);
+  }
+  // An inspection has its own rules for these, which also know the snapshots.
+  if (terms_.all_samples == 0) devices_.take(round, terms_, log_);
+  flows_.take(round, terms_, log_);
+  if (count_samples(round, [](const NodeSample& node) { return node.ranks > 0; }) == 0) {
+    if (rounds_ == 0) last_progress_ = round.ended;
+    return;
+  }
+  ++rounds_;
+  blind_rounds_ +=
+      count_samples(round, [](const NodeSample& node) { return node.is_blind; }) > 0 ? 1 : 0;
+  stragglers_.take(round, terms_, log_);
+  charts_.take(round);
+  if (count_samples(round, [](const NodeSample& node) { return node.progressed; }) > 0) {
+    last_progress_ = round.ended;
+    still_seconds_ = 0;
+    is_stuck_ = false;
+  } else {
+    still_seconds_ += std::min(round.ended - round.began, 2 * terms_.interval_seconds);
+  }
+  last_ = round;
+  if (is_stuck_) confirm_standstill();
+  log_.end_round(round);
+}
+
+void Chronicle::confirm_standstill() {
+  is_stuck_ = true;
+  log_.note({EpisodeKind::Standstill, {}, last_progress_}, last_);
+}
+
+void Chronicle::end(Ending ending) {
+  ending_ = std::move(ending);
+  if (ending_.outcome == StepOutcome::Completed) return;
+  double since = last_.ended;
+  std::vector<std::size_t> awaited = stragglers_.awaited(since);
+  const auto waits = [](const NodeSample& node) {
+    return node.busiest.polling > node.busiest.working && node.typical.polling > 0;
+  };
+  if (still_seconds_ >= kStillSamplesToMention * terms_.interval_seconds &&
+      count_samples(last_, waits) > 0) {
+    since = last_progress_;
+    awaited.clear();
+    for (std::size_t node = 0; node < last_.nodes.size(); ++node) {
+      if (!last_.nodes[node] || !waits(*last_.nodes[node])) awaited.push_back(node);
+    }
+    if (2 * awaited.size() > last_.nodes.size()) awaited.clear();
+  }
+  ending_.still_seconds = last_.ended - since;
+  for (const std::size_t node : awaited) ending_.nodes.push_back(terms_.nodes[node]);
+}
+
+Timeline Chronicle::timeline() const {
+  Timeline timeline;
+  timeline.began = began_;
+  timeline.seconds = last_.ended;
+  timeline.interval_seconds = terms_.interval_seconds;
+  timeline.nodes = terms_.nodes;
+  timeline.is_blind = 2 * blind_rounds_ > rounds_;
+  timeline.whole = charts_.whole();
+  timeline.recent = charts_.recent();
+  timeline.episodes = log_.episodes();
+  timeline.episodes_left_out = log_.left_out();
+  timeline.ending = ending_;
+  return timeline;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,51 @@
+// Makes a step's timeline from its nodes' samples, as they come. Its memory does not grow with
+// time.
+#pragma once
+
+#include "diagnose/watch/charts.hpp"
+#include "diagnose/watch/device_trouble.hpp"
+#include "diagnose/watch/flow_trouble.hpp"
+#include "diagnose/watch/stragglers.hpp"
+
+namespace fabric_diag {
+
+class Chronicle {
+ public:
+  Chronicle(WatchTerms terms, std::int64_t began);
+
+  void introduce(std::size_t node, const std::vector<std::string>& addresses) {
+    flows_.introduce(node, addresses);
+  }
+  // `silent` are the nodes that have not even acknowledged a packet since then.
+  void take(const SampleRound& round, const std::map<std::size_t, double>& silent = {});
+
+  // For how long no node has shown progress, not counting time in which the job was suspended.
+  double still_seconds() const { return still_seconds_; }
+  double last_progress() const { return last_progress_; }
+  // A closer look has shown that the job is stuck.
+  void confirm_standstill();
+  bool stands_still() const { return is_stuck_; }
+  std::uint64_t news() const { return log_.news(); }
+
+  // Adds what the job was waiting for, if it did not simply complete.
+  void end(Ending ending);
+  Timeline timeline() const;
+
+ private:
+  WatchTerms terms_;
+  std::int64_t began_;
+  SampleRound last_;
+  double last_progress_ = 0;
+  double still_seconds_ = 0;
+  bool is_stuck_ = false;
+  std::uint64_t rounds_ = 0;
+  std::uint64_t blind_rounds_ = 0;
+  Ending ending_;
+  EpisodeLog log_;
+  ChartRecorder charts_;
+  DeviceTroubleFinder devices_;
+  FlowTroubleFinder flows_;
+  StragglerFinder stragglers_;
+};
+
+}  // namespace fabric_diag

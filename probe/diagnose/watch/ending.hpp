@@ -1,0 +1,21 @@
+// How a step ended, and on which node that began.
+#pragma once
+
+#include "model/timeline.hpp"
+
+namespace fabric_diag {
+
+struct LastWords {
+  std::vector<Departure> departures;  // at most one for each node
+  std::size_t nodes = 0;              // that were watched
+  bool has_a_task_failed = false;     // under mpirun, one of its daemons
+  std::optional<double> told_to_end;  // when the step's own watcher was
+  double seconds = 0;
+  // When the job last made progress. A watcher that vanished well before was only killed.
+  double last_progress = 0;
+  double interval_seconds = 0;
+};
+
+Ending ending_of(LastWords words);
+
+}  // namespace fabric_diag

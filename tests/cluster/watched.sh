@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Starts a watched application, injects a fault into it, and ends it. For scenarios and benchmarks.
+
+# start_watched COMMAND...: as the user, in the background. Its output goes to the files out and err.
+start_watched() {
+  rm -f ready.* fault.* stop out err
+  as_user "$@" >out 2>err &
+  watched=$!
+}
+
+ranks_are_ready() { (($(find . -maxdepth 1 -name 'ready.*' | wc -l) >= $1)); }
+has_said() { grep -qsE -- "$1" err; }
+
+# end_watched [cancel]: leaves its exit status in $status.
+end_watched() {
+  if [[ ${1:-} == cancel ]]; then scancel --user=labuser; else touch stop; fi
+  status=0
+  wait "$watched" || status=$?
+  eventually queue_is_empty
+}
+queue_is_empty() { [[ -z $(squeue -h) ]]; }
+
+# rank_on NODE PROGRAM: the id of its first such process.
+rank_on() { pgrep --ns "$(<"$LAB/cn$1.pid")" --nslist uts -x "$2" | head -n 1; }
+
+# intrude NODE COUNT: another user's busy processes, until drive_out.
+intrude() {
+  local i
+  cp /usr/bin/yes "$LAB/tmp/secretminer"
+  for ((i = 0; i < $2; i++)); do
+    nsenter --target "$(<"$LAB/cn$1.pid")" --net --uts \
+      setpriv --reuid 4343 --regid 4343 --clear-groups "$LAB/tmp/secretminer" >/dev/null &
+    intruders+=($!)
+  done
+}
+drive_out() {
+  ((${#intruders[@]} == 0)) || kill "${intruders[@]}"
+  ((${#intruders[@]} == 0)) || wait "${intruders[@]}" 2>/dev/null || true
+  intruders=()
+}
+intruders=()
+
+# feed_slowly: the FIFO from which the fault `io` reads gets a byte every 0.1 s, until drive_out.
+feed_slowly() {
+  [[ -p slow ]] || as_user mkfifo slow
+  while :; do printf x && sleep 0.1; done 1<>slow &
+  intruders+=($!)
+}
