@@ -112,7 +112,11 @@ Verdict verdict_of(const Evidence& evidence, const Diagnosis& diagnosis, bool un
     return Verdict::Incomplete;
   if (worst == Severity::Warning) return Verdict::Warning;
   const bool may_hang = diagnosis.activity && diagnosis.activity->kind == ActivityKind::Unclear;
-  return may_hang ? Verdict::Incomplete : Verdict::Ok;
+  const auto is_queue = [](const Finding& finding) { return finding.id == FindingId::Congestion; };
+  const bool may_be_slow =
+      evidence.step.kind == StepKind::Inspect &&
+      std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(), is_queue);
+  return may_hang || may_be_slow ? Verdict::Incomplete : Verdict::Ok;
 }
 
 // What every node that was seen has, in whatever degree, the unseen ones will have too.

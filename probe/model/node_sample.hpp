@@ -64,11 +64,12 @@ struct PeerLoss {
 struct SendQueue {
   std::string device;
   std::string busiest_peer;
-  float filled = 0;  // of the looks at it
+  int looks = 0;
+  float filled = 0;  // of those
   float sent = 0;
   float usual_sent = 0;  // by the ranks, since they started
   float nominal = 0;
-  FD_FIELDS(device, busiest_peer, filled, sent, usual_sent, nominal)
+  FD_FIELDS(device, busiest_peer, looks, filled, sent, usual_sent, nominal)
 };
 
 // A port or interface that is not as it was when the step began.

@@ -18,12 +18,13 @@ enum class EpisodeKind {
   LinkDropped,
   Losses,
   Queueing,
+  Bottleneck,  // it queues alone, and has never been seen to send faster
   Straggler,
   Standstill,
   Silence,
 };
 FD_NAMES(EpisodeKind, "port-down", "rate-fell", "errors", "link-dropped", "losses", "queueing",
-         "straggler", "standstill", "silence")
+         "bottleneck", "straggler", "standstill", "silence")
 
 // Why the others wait for a rank.
 enum class Hindrance {

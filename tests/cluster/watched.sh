@@ -4,7 +4,8 @@
 # start_watched COMMAND...: as the user, in the background. Its output goes to the files out and err.
 start_watched() {
   rm -f ready.* fault.* stop out err
-  as_user "$@" >out 2>err &
+  as_user touch err
+  as_user "$@" >out 2>>err &
   watched=$!
 }
 
@@ -43,6 +44,20 @@ intruders=()
 # feed_slowly: the FIFO from which the fault `io` reads gets a byte every 0.1 s, until drive_out.
 feed_slowly() {
   [[ -p slow ]] || as_user mkfifo slow
-  while :; do printf x && sleep 0.1; done 1<>slow &
+  while :; do printf x >&3 && sleep 0.1; done 3<>slow &
   intruders+=($!)
 }
+
+# throttle NODE PID PERCENT: gives it a cgroup with that share of one CPU, until unthrottle.
+throttle() {
+  local group
+  group=/sys/fs/cgroup/cpu$(sed -En 's/^[0-9]+:([^:]*,)?cpu(,[^:]*)?://p' /proc/self/cgroup)/${LAB##*/}
+  mkdir "$group"
+  echo "$group" >"$LAB/throttled"
+  on_node "$1" sh -ec '[ -d /sys/fs/cgroup/cpu ] || { mount -t tmpfs cgroups /sys/fs/cgroup
+    mount -t cgroup -o X-mount.mkdir,cpu cgroup /sys/fs/cgroup/cpu; }'
+  echo $(($3 * 1000)) >"$group/cpu.cfs_quota_us"
+  echo "$2" >"$group/cgroup.procs"
+}
+# Once the process has ended.
+unthrottle() { [[ ! -e $LAB/throttled ]] || { eventually rmdir "$(<"$LAB/throttled")" && rm "$LAB/throttled"; }; }

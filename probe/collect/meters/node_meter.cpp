@@ -8,6 +8,7 @@ namespace fabric_diag {
 namespace {
 
 constexpr double kGlancesPerSample = 8;
+constexpr double kGlancesAtQueue = 24;
 constexpr double kLeastNotableDelay = 0.15;
 
 double seconds_since_boot() {
@@ -38,8 +39,8 @@ NodeMeter::NodeMeter(StepOnNode step, double interval_seconds)
 
 // Unevenly, so as not to keep step with the application.
 void NodeMeter::plan_glance() {
-  const double pause =
-      interval_seconds_ / kGlancesPerSample * std::uniform_real_distribution(0.5, 1.5)(random_);
+  const double pause = interval_seconds_ / (has_queue_ ? kGlancesAtQueue : kGlancesPerSample) *
+                       std::uniform_real_distribution(0.5, 1.5)(random_);
   next_glance_ = Deadline::in(tcp_.is_in_use() ? pause : 1e9);
 }
 
@@ -123,6 +124,7 @@ NodeReading NodeMeter::read() {
     const double age_seconds = seconds_since_boot() - meters_.front().vitals().started_seconds;
     tcp_.read(tasks_, devices_, reading.seconds, age_seconds, reading.links);
   }
+  has_queue_ = reading.links.queue.filled > 0.25F;
   if (!holds_rdma_) reading.links.rdma = 0;
   plan_glance();
   return reading;

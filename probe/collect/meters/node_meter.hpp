@@ -37,6 +37,7 @@ class NodeMeter {
   std::uint64_t readings_ = 0;
   double read_at_ = monotonic_seconds();
   bool holds_rdma_ = false;
+  bool has_queue_ = false;
   std::optional<std::uint64_t> disk_kilobytes_;
   Deadline next_glance_ = Deadline::in(1e9);
   std::minstd_rand random_;

@@ -83,6 +83,9 @@ void RankMeter::add_turns(RankReading& reading, double seconds) {
     for (const pid_t thread : threads_of(identity_.pid)) {
       if (thread != identity_.pid) add(thread, kept);
     }
+  } else if (const auto user_seconds = sampler_.user_seconds_in(reading.seen.samples)) {
+    // The kernel's own split is by ticks, with which a rank that yields can keep step.
+    reading.seen.usage.kernel_seconds = std::max(0.0, main_seconds - *user_seconds);
   }
   turns_ = std::move(kept);
 }

@@ -101,6 +101,7 @@ void TcpMeter::read(const std::vector<RunningTask>& tasks, const DeviceMeter& de
     sample.queue.usual_sent = static_cast<float>(ever_sent_bytes / std::max(age_seconds, seconds));
     const int filled =
         times_filled_[static_cast<int>(::if_nametoindex(sample.queue.device.c_str()))];
+    sample.queue.looks = glances_;
     sample.queue.filled = static_cast<float>(filled) / static_cast<float>(std::max(glances_, 1));
   }
   if (!now.empty()) {

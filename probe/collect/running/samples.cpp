@@ -109,6 +109,11 @@ const CodeSampler::Mapping* CodeSampler::mapping_of(std::uint64_t address) const
   return found != mappings_.end() && found->begin <= address ? &*found : nullptr;
 }
 
+std::optional<double> CodeSampler::user_seconds_in(const CodeSamples& samples) const {
+  if (is_refused() || samples.all > 1.2 * kSamplesPerWindow) return std::nullopt;
+  return samples.all * window_seconds_ / kSamplesPerWindow;
+}
+
 CodeSamples CodeSampler::take() {
   std::vector<std::uint64_t> addresses;
   for (const auto& entry : buffers_) take_addresses(entry.second.get(), addresses);

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "model/inspection.hpp"
@@ -22,6 +23,8 @@ class CodeSampler {
   void follow_running_threads();
   // Those since the last call, which should be a window ago.
   CodeSamples take();
+  // The time outside the kernel that they stand for. Empty if there may have been no room for all.
+  std::optional<double> user_seconds_in(const CodeSamples& samples) const;
 
  private:
   enum class Code : std::uint8_t { Own, Mpi, Shared, IdleThreads };

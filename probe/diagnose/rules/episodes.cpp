@@ -76,6 +76,14 @@ Finding finding_of_link(const Episode& episode) {
       add_job_rate(flow, finding);
       return finding;
     }
+    case EpisodeKind::Bottleneck:
+      return make_finding(
+          FindingId::Congestion, Severity::Note, Layer::Device,
+          "traffic queues up only at " + device,
+          {fmt::format(
+              "it has a queue {:.0f}% of the time at {}, so its link is either slow or full",
+              100 * episode.flow.filled, rate_words(episode.flow.rate))},
+          "`fabric-diag run --job JOBID` measures it");
     case EpisodeKind::Silence:
       return link_episode(FindingId::UnreachableNode,
                           host_text(episode.nodes) + " stopped answering",
@@ -86,18 +94,27 @@ Finding finding_of_link(const Episode& episode) {
   }
 }
 
-// A pair's losses say nothing more once one end is known to have them with others too.
-bool is_explained(const Episode& episode, const std::vector<Episode>& all) {
-  if (episode.kind != EpisodeKind::Losses && episode.kind != EpisodeKind::LinkDropped) return false;
-  return std::any_of(all.begin(), all.end(), [&](const Episode& other) {
-    if (&other == &episode || other.nodes.size() != 1 || !is_one_of(other.nodes[0], episode.nodes))
+// Both are on one node, or `symptom` is of a pair with the node of `cause`.
+bool accounts_for(const Episode& cause, const Episode& symptom) {
+  using Kind = EpisodeKind;
+  if (&cause == &symptom || cause.nodes.size() != 1 || !is_one_of(cause.nodes[0], symptom.nodes))
+    return false;
+  switch (symptom.kind) {
+    case Kind::Losses:
+      return cause.kind == Kind::Losses || cause.kind == Kind::PortDown ||
+             cause.kind == Kind::LinkDropped || cause.kind == Kind::Silence;
+    case Kind::LinkDropped:  // to change its rate
+      return cause.kind == Kind::RateFell && symptom.nodes.size() == 1 && symptom.change.drops == 1;
+    case Kind::Bottleneck:
+      return cause.kind == Kind::Queueing || cause.kind == Kind::RateFell;
+    default:
       return false;
-    if (episode.kind == EpisodeKind::LinkDropped)
-      return other.kind == EpisodeKind::RateFell && episode.nodes.size() == 1 &&
-             episode.change.drops == 1;
-    return other.kind == EpisodeKind::Losses || other.kind == EpisodeKind::PortDown ||
-           other.kind == EpisodeKind::LinkDropped || other.kind == EpisodeKind::Silence;
-  });
+  }
+}
+
+bool is_explained(const Episode& episode, const std::vector<Episode>& all) {
+  return std::any_of(all.begin(), all.end(),
+                     [&](const Episode& other) { return accounts_for(other, episode); });
 }
 
 bool is_of_denied_device(const Episode& episode, const Case& job) {

@@ -27,6 +27,7 @@ constexpr double kLeastYieldingKernelShare = 0.15;
 constexpr double kSureSplitCpuSeconds = 0.2;
 constexpr double kMostPollingFaultsPerSecond = 100;
 constexpr double kMostPagingFaultsPerSecond = 20'000;
+constexpr double kCopiedBytesPerSecond = 100e6;  // the least, of the time in the kernel
 // Open MPI naps for 0.1 ms at a time while it waits for the launcher.
 constexpr double kLeastLibraryNapsPerSecond = 3000;
 // Below this, for each node, the messages of a job that computes are beside the point.
@@ -214,17 +215,21 @@ double polling_share_of(const WatchedRank& rank, double window_seconds) {
   if (!rank.has_mpi) return 0;
   if (!is_well_sampled(rank)) return conduct_of(rank, window_seconds) == Conduct::Polling ? 1 : 0;
   const CodeSamples& samples = rank.samples;
-  if (spins_in_mpi(samples)) return 1;
-  if (samples.in_mpi == 0) return 0;
-  // MPI spends up to as long in the C library as in its own code. The kernel is not sampled.
-  const int in_shared_code = samples.all - samples.in_mpi - samples.in_own_code;
-  const double in_user_code = (samples.in_mpi + std::min(in_shared_code, samples.in_mpi)) /
-                              static_cast<double>(samples.all);
   const RankUsage& used = rank.usage;
-  if (static_cast<double>(used.page_faults) >= kMostPagingFaultsPerSecond * window_seconds)
-    return in_user_code;
   const double in_kernel = std::min(1.0, used.kernel_seconds / used.cpu_seconds);
-  return in_kernel + (1 - in_kernel) * in_user_code;
+  const bool pages =
+      static_cast<double>(used.page_faults) >= kMostPagingFaultsPerSecond * window_seconds;
+  const bool copies_files = samples.in_mpi == 0 && static_cast<double>(used.io_bytes) >=
+                                                       kCopiedBytesPerSecond * used.kernel_seconds;
+  const double polling_in_kernel = pages || copies_files ? 0 : in_kernel;
+  // Unless it does nothing else, MPI spends up to as long in the C library as in its own code.
+  const int in_shared_code = samples.all - samples.in_mpi - samples.in_own_code;
+  const bool only_waits =
+      spins_in_mpi(samples) ||
+      (samples.in_own_code == 0 && (samples.in_mpi > 0 || polling_in_kernel > 0.5));
+  const int polling =
+      samples.in_mpi + (only_waits ? in_shared_code : std::min(in_shared_code, samples.in_mpi));
+  return polling_in_kernel + (1 - in_kernel) * polling / samples.all;
 }
 
 SeenRanks ranks_seen(const Inspection& inspection) {

@@ -20,7 +20,7 @@ Chronicle::Chronicle(WatchTerms terms, std::int64_t began)
     : terms_(std::move(terms)),
       began_(began),
       charts_(terms_.nodes.size(), terms_.interval_seconds),
-      flows_(terms_.nodes.size()),
+      queues_(terms_.nodes.size()),
       stragglers_(terms_.nodes.size()) {}
 
 void Chronicle::take(const SampleRound& round, const std::map<std::size_t, double>& silent) {
@@ -30,8 +30,10 @@ void Chronicle::take(const SampleRound& round, const std::map<std::size_t, doubl
       log_.note({EpisodeKind::Silence, {terms_.nodes[node]}, since}, round);
   }
   // An inspection has its own rules for these, which also know the snapshots.
-  if (terms_.all_samples == 0) devices_.take(round, terms_, log_);
-  flows_.take(round, terms_, log_);
+  if (!terms_.is_brief()) devices_.take(round, terms_, log_);
+  traffic_.take(round, terms_);
+  queues_.take(round, traffic_, terms_, log_);
+  losses_.take(round, traffic_, terms_, log_);
   if (count_samples(round, [](const NodeSample& node) { return node.ranks > 0; }) == 0) {
     if (rounds_ == 0) last_progress_ = round.ended;
     return;

@@ -4,7 +4,8 @@
 
 #include "diagnose/watch/charts.hpp"
 #include "diagnose/watch/device_trouble.hpp"
-#include "diagnose/watch/flow_trouble.hpp"
+#include "diagnose/watch/losses.hpp"
+#include "diagnose/watch/queues.hpp"
 #include "diagnose/watch/stragglers.hpp"
 
 namespace fabric_diag {
@@ -14,7 +15,7 @@ class Chronicle {
   Chronicle(WatchTerms terms, std::int64_t began);
 
   void introduce(std::size_t node, const std::vector<std::string>& addresses) {
-    flows_.introduce(node, addresses);
+    traffic_.introduce(node, addresses);
   }
   // `silent` are the nodes that have not even acknowledged a packet since then.
   void take(const SampleRound& round, const std::map<std::size_t, double>& silent = {});
@@ -44,7 +45,9 @@ class Chronicle {
   EpisodeLog log_;
   ChartRecorder charts_;
   DeviceTroubleFinder devices_;
-  FlowTroubleFinder flows_;
+  JobTraffic traffic_;
+  QueueFinder queues_;
+  LossFinder losses_;
   StragglerFinder stragglers_;
 };
 

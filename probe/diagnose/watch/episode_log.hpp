@@ -14,6 +14,7 @@ struct WatchTerms {
   double stall_seconds = 300;
   int all_samples = 0;  // if there will be only so few, as in an inspection
 
+  bool is_brief() const { return all_samples > 0; }
   // For how many samples something must hold: `usual`, or most of the few.
   int samples_needed(int usual) const {
     return all_samples == 0 ? usual : (3 * all_samples + 3) / 4;

@@ -67,7 +67,7 @@ Norm norm_of(const SampleRound& round) {
                    })->cpus.megahertz;
   norm.waits = 2 * waiting >= nodes.size();
   norm.polls_much = 2 * polling_much >= nodes.size();
-  norm.moves = norm.moves || (norm.has_mpi && norm.pace.working >= 0.01F);
+  norm.moves = norm.moves || (norm.has_mpi && norm.pace.working >= 0.005F);
   return norm;
 }
 
@@ -194,7 +194,7 @@ void StragglerFinder::take(const SampleRound& round, const WatchTerms& terms, Ep
       if (same_rank <
           terms.samples_needed(others_get_on ? kSamplesForImbalance : kSamplesToMention))
         continue;
-      if (terms.all_samples == 0 && seconds < patience) continue;
+      if (!terms.is_brief() && seconds < patience) continue;
     }
     log.note(std::move(episode), round);
   }
