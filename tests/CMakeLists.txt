@@ -72,4 +72,10 @@ target_include_directories(simulator PRIVATE unit)
 target_link_libraries(simulator PRIVATE measure)
 set_target_properties(simulator PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+add_executable(week EXCLUDE_FROM_ALL benchmarks/week.cpp)
+target_include_directories(week PRIVATE unit)
+target_compile_options(week PRIVATE -Wno-missing-field-initializers)
+target_link_libraries(week PRIVATE workflows)
+set_target_properties(week PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 add_subdirectory(programs)

@@ -58,8 +58,9 @@ struct WatchedRank {
   RankStack stack;
   Wait wait = {};
   CodeSamples samples = {};
+  int alike = 0;  // further ranks of its node that poll as it does, and are not listed
   FD_FIELDS(step, rank, world_size, pid, has_mpi, holds_rdma, holds_gpu, state, kernel_wait, usage,
-            connections, stack, wait, samples)
+            connections, stack, wait, samples, alike)
 };
 
 // The payload of the ranks' own TCP connections from one local address.

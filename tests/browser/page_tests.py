@@ -13,7 +13,7 @@ from pathlib import Path
 import jsonschema
 from chromium import Chromium
 
-SAMPLES = "healthy faulty switch cable cables hung two env table awkward medium".split()
+SAMPLES = "healthy faulty switch cable cables hung watched watched-many two env table awkward medium".split()
 SCHEMA = json.loads((Path(__file__).parents[2] / "etc/report.schema.json").read_text())
 scratch = tempfile.TemporaryDirectory()
 FOLDER = Path(scratch.name)
@@ -82,6 +82,36 @@ class Page(unittest.TestCase):
         self.assertEqual(self.texts(".path .broken .layer"), ["MPI"])
         self.assertEqual(self.texts(".path .unknown b"), ["not measured"] * 2)
         self.assertEqual(self.texts("canvas"), [])
+
+    def shade(self, track, node, minute):
+        """Of the whole run's cell that is under that point: 0 for none, 1 for the darkest."""
+        return self.browser.evaluate(f"""{{
+            const track = document.querySelector('#whole-run .{track}');
+            track.scrollIntoView();
+            const label = [...track.querySelectorAll('.node')].find(e => e.textContent == '{node}');
+            const row = label.getBoundingClientRect(), cells = track.querySelector('.cells').getBoundingClientRect();
+            const cell = document.elementFromPoint(cells.x + cells.width * {minute} / 60, row.y + row.height / 2);
+            Number(getComputedStyle(cell).strokeOpacity) * (cell.parentNode.matches('.cells') ? 1 : NaN) }}""")
+
+    def test_the_timeline_shows_who_waited_and_marks_when_it_began(self):
+        for sample, other in (("watched", "node1"), ("watched-many", "node4 +10")):
+            with self.subTest(sample):
+                self.open(sample, script=False)
+                self.assertEqual(self.texts("#whole-run .waiting .blamed"), ["node2", "node3"])
+                self.assertGreater(self.shade("waiting", other, 40), 0.8)
+                self.assertLess(self.shade("waiting", other, 20), 0.3)
+                self.assertLess(self.shade("waiting", "node3", 40), 0.3)
+                self.assertGreater(self.shade("traffic", other, 20), 3 * self.shade("traffic", other, 40))
+                self.assertGreater(self.shade("errors", "node2", 45.25), 0.8)
+                self.assertLess(self.shade("errors", "node3", 45.25), 0.1)
+                places = self.browser.evaluate("""{
+                    const cells = document.querySelector('#whole-run .cells').getBoundingClientRect();
+                    [...document.querySelectorAll('#whole-run .event path')]
+                        .map(e => Math.round(60 * (e.getBoundingClientRect().x - cells.x) / cells.width)) }""")
+                self.assertEqual(places, [30, 45])
+                self.assertIn("straggler at 30 min 0 s: the others wait for <rank> 2", self.texts("#whole-run li"))
+                self.assertEqual(self.texts("#last-minutes .tick")[0], "55 min 0 s")
+                self.assertEqual(self.texts("#last-minutes .event"), [])
 
     def test_faults_stand_out_in_lightness_and_health_is_even(self):
         for scheme in ("light", "dark"):

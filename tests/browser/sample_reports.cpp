@@ -16,6 +16,8 @@ Report sample_named(const std::string& name) {
   if (name == "cable") return slow_cable(4, 4, 4);
   if (name == "cables") return slow_cable(50, 20, 20);
   if (name == "hung") return hung();
+  if (name == "watched") return watched(6);
+  if (name == "watched-many") return watched(500);
   if (name == "two") return healthy(2);
   if (name == "env") return snapshot_only(4);
   if (name == "table") return saved_table(8);

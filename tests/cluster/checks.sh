@@ -69,5 +69,13 @@ expect_findings() {
 # configure <YAML: the site's configuration. Commands need --config "$LAB/config.yaml".
 configure() { cat >"$LAB/config.yaml"; }
 
+# hang_folder FOLDER [NODE]: a FUSE mount whose server never answers.
+hang_folder() {
+  local where=(${2:+on_node "$2"})
+  "${where[@]}" bash -c 'exec 9<>/dev/fuse
+    mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other hung "$1" || exit
+    sleep 600 >/dev/null 2>&1 &' hang "$PWD/$1"
+}
+
 user_has_no_processes() { ! pgrep -u labuser -r DRSTt >/dev/null; }
 expect_nothing_running() { eventually user_has_no_processes || fail "left: $(pgrep -au labuser)"; }

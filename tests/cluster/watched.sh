@@ -9,7 +9,7 @@ start_watched() {
   watched=$!
 }
 
-ranks_are_ready() { (($(find . -maxdepth 1 -name 'ready.*' | wc -l) >= $1)); }
+ranks_are_ready() { (($(compgen -G 'ready.*' | wc -l || true) >= $1)); }
 has_said() { grep -qsE -- "$1" err; }
 
 # end_watched [cancel]: leaves its exit status in $status.

@@ -9,14 +9,6 @@ mount_everywhere() {
   for ((node = 1; node <= NODES; node++)); do on_node $node mount -t tmpfs -o "mode=777,$2" tmpfs "$PWD/$1"; done
 }
 
-# hang_folder FOLDER [NODE]: a FUSE mount whose server never answers.
-hang_folder() {
-  local where=(${2:+on_node "$2"})
-  "${where[@]}" bash -c 'exec 9<>/dev/fuse
-    mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other hung "$1" || exit
-    sleep 600 >/dev/null 2>&1 &' hang "$PWD/$1"
-}
-
 a_nearly_full_folder_is_left_to_the_application() {
   mount_everywhere blocks size=1m
   mount_everywhere inodes nr_inodes=50

@@ -30,6 +30,7 @@ constexpr double kMostPagingFaultsPerSecond = 20'000;
 constexpr double kCopiedBytesPerSecond = 100e6;  // the least, of the time in the kernel
 // Open MPI naps for 0.1 ms at a time while it waits for the launcher.
 constexpr double kLeastLibraryNapsPerSecond = 3000;
+constexpr int kMostAlikeRanks = 4096;
 // Below this, for each node, the messages of a job that computes are beside the point.
 constexpr double kCommunicatingBytesPerSecond = 64 << 10;
 
@@ -62,6 +63,7 @@ std::vector<RankGroup> group_ranks(const SeenRanks& ranks) {
   for (const auto& [doing, members] : by_doing) {
     RankGroup group{doing, {}, hosts_of(members), ""};
     for (const SeenRank& seen : members) group.ranks.push_back(seen.rank->rank);
+    group.ranks.erase(std::unique(group.ranks.begin(), group.ranks.end()), group.ranks.end());
     const bool most = members.size() > 1 && 2 * members.size() > ranks.size();
     group.text = (most ? counted(members.size(), "rank") : ranks_text(members)) + " " + doing;
     groups.push_back(std::move(group));
@@ -232,11 +234,29 @@ double polling_share_of(const WatchedRank& rank, double window_seconds) {
   return polling_in_kernel + (1 - in_kernel) * polling / samples.all;
 }
 
+void fold_polling_ranks(NodeWatch& node, double window_seconds) {
+  constexpr std::size_t kMostListed = 8;
+  std::vector<WatchedRank> kept;
+  std::vector<std::size_t> listed;
+  for (WatchedRank& rank : node.ranks) {
+    const bool only_polls =
+        conduct_of(rank, window_seconds) == Conduct::Polling && rank.connections.empty();
+    if (only_polls && listed.size() == kMostListed) {
+      ++kept[listed.back()].alike;
+      continue;
+    }
+    if (only_polls) listed.push_back(kept.size());
+    kept.push_back(std::move(rank));
+  }
+  node.ranks = std::move(kept);
+}
+
 SeenRanks ranks_seen(const Inspection& inspection) {
   SeenRanks ranks;
   for (const NodeWatch& node : inspection.nodes) {
     for (const WatchedRank& rank : node.ranks) {
-      ranks.push_back({&node, &rank, conduct_of(rank, inspection.window_seconds)});
+      ranks.insert(ranks.end(), 1 + std::clamp(rank.alike, 0, kMostAlikeRanks),
+                   {&node, &rank, conduct_of(rank, inspection.window_seconds)});
     }
   }
   std::stable_sort(ranks.begin(), ranks.end(), [](const SeenRank& a, const SeenRank& b) {
@@ -287,9 +307,10 @@ std::string ranks_text(const SeenRanks& ranks) {
   std::set<int> numbers;
   for (const SeenRank& seen : ranks) numbers.insert(seen.rank->rank);
   const std::string list = format_cpu_list(numbers);
-  const std::string who = list.size() > kLongestRankList ? counted(ranks.size(), "rank")
-                          : ranks.size() == 1            ? "rank " + list
-                                                         : "ranks " + list;
+  const std::string who = list.size() > kLongestRankList || numbers.size() < ranks.size()
+                              ? counted(ranks.size(), "rank")
+                          : ranks.size() == 1 ? "rank " + list
+                                              : "ranks " + list;
   return who + " on " + host_text(hosts_of(ranks));
 }
 

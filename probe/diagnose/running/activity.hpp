@@ -15,6 +15,9 @@ bool may_spin_unseen(const WatchedRank& rank, std::size_t ranks_on_node);
 // The share of its CPU time that it spent waiting in MPI.
 double polling_share_of(const WatchedRank& rank, double window_seconds);
 
+// Lists only a few of the ranks that poll. In a hang that is nearly all.
+void fold_polling_ranks(NodeWatch& node, double window_seconds);
+
 struct SeenRank {
   const NodeWatch* node;
   const WatchedRank* rank;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "collect/running/watch.hpp"
+#include "diagnose/running/activity.hpp"
 #include "model/handover.hpp"
 #include "step/interruption.hpp"
 #include "step/watch/hub.hpp"
@@ -99,6 +100,7 @@ class NodeWatcher {
     const std::vector<RunningTask> tasks = tasks_of(step_, Kept::Identity);
     NodeWatch seen = tasks.empty() ? NodeWatch() : watch_tasks(tasks, kLookWindowSeconds);
     seen.host = step_.node;
+    fold_polling_ranks(seen, kLookWindowSeconds);
     return seen;
   }
 

@@ -90,10 +90,10 @@ TEST(Samples, FindAProcessInItsOwnCode) {
     for (volatile long count = 0;; count = count + 1) continue;
   });
   ASSERT_TRUE(comes_true([&] { return is_runnable(child.pid); }));
-  const CodeSampler sampler(child.pid, 0.2);
+  CodeSampler sampler(child.pid, 0.2);
   const double start = cpu_seconds_of(child.pid);
   ASSERT_TRUE(comes_true([&] { return cpu_seconds_of(child.pid) > start + 0.1; }));
-  const CodeSamples samples = sampler.samples();
+  const CodeSamples samples = sampler.take();
   if (samples.all == 0) GTEST_SKIP() << "this kernel allows no sampling";
   EXPECT_GT(samples.in_own_code, samples.all / 2);
   EXPECT_EQ(samples.in_mpi, 0);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <random>
 
+#include "model/chart_cell.hpp"
 #include "model/diagnosis.hpp"
 
 namespace fabric_diag::synthetic {
@@ -293,6 +294,35 @@ inline Report hung() {
       "MPI_Init did not return on node5 within 30 s; the other 7 nodes waited for it",
       {"its library said: hfi_wait_for_device: the device failed to appear", "PMIx alone works"},
       "set FI_PROVIDER=verbs, so that the psm2 provider is not tried", Layer::Mpi)};
+  return report;
+}
+
+// For an hour. Node 3 holds the others up from minute 30, and node 2 counts errors in minute 45.
+inline Report watched(std::size_t nodes) {
+  Report report = snapshot_only(nodes);
+  report.evidence.step.request = parse_request("watch");
+  Timeline& timeline = report.evidence.timeline.emplace();
+  timeline.seconds = 3600;
+  timeline.interval_seconds = 10;
+  timeline.nodes = report.evidence.step.nodes;
+  timeline.whole = {0, 20, std::vector<std::string>(nodes)};
+  timeline.recent = {3300, 10, std::vector<std::string>(nodes)};
+  for (Chart* chart : {&timeline.whole, &timeline.recent}) {
+    for (std::size_t node = 0; node < nodes; ++node) {
+      for (int time = chart->began; time < timeline.seconds; time += chart->column_seconds) {
+        const bool is_late = time >= 1800;
+        append_cell(chart->cells[node],
+                    ChartCell{is_late ? 1e8 : 8e8, is_late && node != 2 ? 0.9 : 0.1,
+                              node == 1 && time == 2700 ? 40.0 : 0.0});
+      }
+    }
+  }
+  Findings& findings = report.diagnosis.findings;
+  findings = {{FindingId::Straggler, Severity::Warning, {host(2)}, "the others wait for <rank> 2"},
+              {FindingId::LinkErrors, Severity::Warning, {host(1)}, "error counters are rising"}};
+  findings[0].began = 1800;
+  findings[1].began = 2700;
+  report.diagnosis.verdict = Verdict::Warning;
   return report;
 }
 
