@@ -5,6 +5,7 @@
 #include <map>
 
 #include "diagnose/diagnose.hpp"
+#include "diagnose/subnet/wiring.hpp"
 #include "privacy/sanitizer.hpp"
 #include "report/printable.hpp"
 #include "report/render.hpp"
@@ -64,6 +65,7 @@ std::string short_path(const Path& path, const std::string& work_dir) {
 }  // namespace
 
 Report judge(Evidence evidence) {
+  unwire_if_bypassed(evidence);
   if (evidence.probe) {
     // Only the probe has asked for the partition's topology.
     std::map<std::string_view, const Endpoint*> placed;

@@ -8,6 +8,7 @@
 
 #include "diagnose/subnet/names.hpp"
 #include "diagnose/timings/cable_routes.hpp"
+#include "diagnose/transport.hpp"
 #include "stack/intent.hpp"
 #include "support/text.hpp"
 
@@ -205,6 +206,30 @@ void wire_table(TimingTable& table, const FabricMap& map, const std::vector<Node
     table.endpoints[end].switches = {table.wiring.switches[table.wiring.leaves[end]].switch_name};
 } catch (const Misfit& misfit) {
   table.wiring.misfit = misfit.reason;
+}
+
+void unwire_if_bypassed(Evidence& evidence) {
+  if (!evidence.probe || evidence.probe->timings.wiring.leaves.empty()) return;
+  std::unordered_set<std::string> over_ethernet;
+  for (const Route& route : find_transport(evidence).routes) {
+    if (route.wire == Wire::Tcp || route.wire == Wire::Roce)
+      over_ethernet.insert(route.nodes.begin(), route.nodes.end());
+  }
+  const auto bypasses = [&](const NodeSnapshot& node) {
+    const std::vector<NamedPort> ports = all_ports(node);
+    return over_ethernet.count(node.name) != 0 &&
+           std::any_of(ports.begin(), ports.end(), [](const NamedPort& one) {
+             return one.port->link_layer == LinkLayer::InfiniBand;
+           });
+  };
+  if (std::none_of(evidence.nodes.begin(), evidence.nodes.end(), bypasses)) return;
+  TimingTable& table = evidence.probe->timings;
+  for (std::size_t end = 0; end < table.endpoints.size(); ++end) {
+    Lines& switches = table.endpoints[end].switches;
+    if (switches == Lines{table.wiring.switches.at(table.wiring.leaves.at(end)).switch_name})
+      switches.clear();
+  }
+  table.wiring = {};
 }
 
 }  // namespace fabric_diag

@@ -1,10 +1,8 @@
 // Finds a table's nodes on a map, and keeps the part of it that their traffic crosses.
 #pragma once
 
-#include "model/config.hpp"
+#include "model/evidence.hpp"
 #include "model/fabric_map.hpp"
-#include "model/snapshot.hpp"
-#include "model/timings.hpp"
 
 namespace fabric_diag {
 
@@ -14,5 +12,8 @@ namespace fabric_diag {
 void wire_table(TimingTable& table, const FabricMap& map,
                 const std::vector<NodeSnapshot>& nodes = {}, const Expectations& expect = {},
                 const std::string& rail = "");
+
+// Takes the wiring away again if the counters show that nodes with InfiniBand used Ethernet.
+void unwire_if_bypassed(Evidence& evidence);
 
 }  // namespace fabric_diag

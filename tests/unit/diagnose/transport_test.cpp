@@ -1,3 +1,4 @@
+#include "diagnose/subnet/wiring.hpp"
 #include "scene.hpp"
 #include "stack/library_words.hpp"
 #include "support/files.hpp"
