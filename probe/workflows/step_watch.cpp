@@ -99,7 +99,7 @@ StepWatch::StepWatch(StepInfo step, const StepSetting& setting, Deadline budget)
       reporter_(folder_, step_.id),
       environment_(current_environment()),
       is_site_default_(setting.is_site_default),
-      watch_setting_{setting.port_range, setting.component.het_job},
+      watch_setting_{setting.port_range, setting.components > 1, setting.component.het_job},
       expected_nodes_(step_.nodes) {
   JobLauncher launcher;
   if (is_launcher_daemon(step_.program)) launcher = look_through_mpirun(step_, environment_);

@@ -147,6 +147,16 @@ time.sleep(600)'
 }
 slow_scenario a_program_without_mpi_is_watched_under_a_sites_default -n 2
 
+the_others_wait_for_a_rank_that_has_left() {
+  watch_worker 3 steady --wait=0
+  watched_for 2
+  echo exit >fault.2
+  await_text 'job-stuck +the others seem to wait for cn3, whose ranks have ended'
+  end_watched cancel
+  expect_findings 'job-stuck node3' 'rank-lost node3'
+}
+slow_scenario the_others_wait_for_a_rank_that_has_left -n 3
+
 a_node_that_falls_silent_is_named() {
   watch_worker 3 steady
   watched_for 2

@@ -90,8 +90,15 @@ void NodeMeter::read_cpus(NodeReading& reading) {
   CpuSample& cpus = reading.cpus;
   cpus.rank = worst->seen.rank;
   cpus.delayed = static_cast<float>(std::min(1.0, worst->delay_seconds / reading.seconds));
-  throttles_.read_heat({meters_.front().vitals().cpu, meters_.back().vitals().cpu}, reading.seconds,
-                       cpus);
+  const auto busiest =
+      std::max_element(ranks.begin(), ranks.end(), [](const auto& a, const auto& b) {
+        return a.seen.usage.cpu_seconds < b.seen.usage.cpu_seconds;
+      });
+  const auto cpu_of = [&](auto rank) {
+    return meters_[static_cast<std::size_t>(rank - ranks.begin())].vitals().cpu;
+  };
+  throttles_.read_heat({cpu_of(busiest), cpu_of(ranks.begin()), cpu_of(ranks.end() - 1)},
+                       reading.seconds, cpus);
   if (cpus.delayed < kLeastNotableDelay) return intruders_.forget();
   const pid_t thread = meters_[static_cast<std::size_t>(worst - ranks.begin())].delayed_thread();
   throttles_.read_cgroups(thread, reading.seconds, cpus);

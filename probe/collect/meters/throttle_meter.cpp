@@ -53,21 +53,29 @@ void ThrottleMeter::read_cgroups(pid_t pid, double seconds, CpuSample& sample) {
 }
 
 void ThrottleMeter::read_heat(const std::vector<int>& cpus, double seconds, CpuSample& sample) {
+  // A busy CPU touches its limit now and then, at no cost.
+  constexpr float kLeastHotShare = 0.05F;
+  bool counts_time = false;
   for (const int cpu : cpus) {
     const Path folder = root_ / fmt::format("sys/devices/system/cpu/cpu{}", cpu);
     if (cpu == cpus.front()) {
       sample.megahertz =
           static_cast<float>(read_integer(folder / "cpufreq/scaling_cur_freq")) / 1000;
     }
+    const Path throttle = folder / "thermal_throttle";
+    for (const auto& [name, value] : read_counters(
+             throttle, {"core_throttle_total_time_ms", "package_throttle_total_time_ms"})) {
+      const double share =
+          1e-3 * static_cast<double>(rise_of(throttle / name, value, seconds)) / seconds;
+      sample.slowed_by_heat =
+          std::max(sample.slowed_by_heat, static_cast<float>(std::min(1.0, share)));
+      sample.was_hot = sample.slowed_by_heat >= kLeastHotShare;
+      counts_time = true;
+    }
+    if (counts_time) continue;
     for (const auto& [name, value] :
-         read_counters(folder / "thermal_throttle",
-                       {"core_throttle_count", "package_throttle_count",
-                        "core_throttle_total_time_ms", "package_throttle_total_time_ms"})) {
-      const std::uint64_t rise = rise_of(folder / name, value, seconds);
-      sample.was_hot = sample.was_hot || rise > 0;
-      if (!ends_with(name, "_ms")) continue;
-      const double share = std::min(1.0, 1e-3 * static_cast<double>(rise) / seconds);
-      sample.slowed_by_heat = std::max(sample.slowed_by_heat, static_cast<float>(share));
+         read_counters(throttle, {"core_throttle_count", "package_throttle_count"})) {
+      sample.was_hot = rise_of(throttle / name, value, seconds) > 0 || sample.was_hot;
     }
   }
 }

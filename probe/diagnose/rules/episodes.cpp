@@ -159,14 +159,22 @@ Findings judge_episodes(const Case& job) {
 }
 
 void date_standstill(const Case& job, Findings& findings) {
-  if (!job.evidence.timeline) return;
+  if (!job.evidence.timeline || !job.evidence.inspection) return;
   const std::vector<Episode>& episodes = job.evidence.timeline->episodes;
   const auto standstill = std::find_if(episodes.begin(), episodes.end(), [](const Episode& one) {
     return one.kind == EpisodeKind::Standstill;
   });
   if (standstill == episodes.end()) return;
   for (Finding& finding : findings) {
-    if (finding.is_standstill()) add_times(*standstill, *job.evidence.timeline, finding);
+    if (!finding.is_standstill()) continue;
+    const bool names_all = finding.nodes.size() == job.evidence.inspection->nodes.size();
+    if (finding.id == FindingId::JobStuck && names_all && !standstill->nodes.empty()) {
+      finding.evidence.push_back(finding.summary);
+      finding.summary = "the others seem to wait for " + host_text(standstill->nodes) +
+                        ", whose ranks have ended or are out of sight";
+      finding.nodes = standstill->nodes;
+    }
+    add_times(*standstill, *job.evidence.timeline, finding);
   }
 }
 

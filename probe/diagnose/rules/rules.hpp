@@ -49,7 +49,7 @@ Findings note_partial_inspection(const Case& job);
 Findings judge_episodes(const Case& job);
 Findings judge_ending(const Case& job);
 Findings note_partial_watch(const Case& job);
-// Says of what a standstill's inspection has found when that began, and whether it is over.
+// Says of what a standstill's inspection has found when that began, and who has gone since.
 void date_standstill(const Case& job, Findings& findings);
 
 Findings note_probe_not_run(const Case& job);

@@ -184,10 +184,6 @@ Findings judge_progress(const Case& job) {
                                    : "look again with --stacks, to see which call each rank is in");
   const std::string missing = missing_ranks_text(ranks);
   if (!missing.empty()) finding.evidence.push_back(missing);
-  if (job.evidence.timeline && !job.evidence.timeline->failed_nodes.empty()) {
-    finding.evidence.push_back("nothing is heard from " +
-                               host_text(job.evidence.timeline->failed_nodes));
-  }
   const SeenRanks stragglers = stragglers_among(ranks);
   if (!missing.empty() || !stragglers.empty()) finding.layer = Layer::Application;
   const auto waits_on_something = [](const SeenRank& seen) { return has_object(seen.rank->wait); };

@@ -101,10 +101,12 @@ Activity while_some_work(const SeenRanks& ranks, const SeenRanks& working, bool 
 
 // Why ranks that only sleep and poll may be making progress all the same; "" if they cannot.
 std::string hidden_progress(const Inspection& inspection, const SeenRanks& ranks) {
-  if (any_seen(ranks,
-               [](auto& seen) { return seen.rank->holds_gpu && !seen.rank->stack.in_mpi; })) {
-    return "the ranks may be waiting for their GPUs";
-  }
+  const auto may_wait_for_gpu = [&](const SeenRank& seen) {
+    const bool has_long_been_in_mpi =
+        inspection.still_seconds > 0 && spins_in_mpi(seen.rank->samples);
+    return seen.rank->holds_gpu && !seen.rank->stack.in_mpi && !has_long_been_in_mpi;
+  };
+  if (any_seen(ranks, may_wait_for_gpu)) return "the ranks may be waiting for their GPUs";
   if (!std::all_of(inspection.nodes.begin(), inspection.nodes.end(), traffic_is_visible)) {
     return "their messages would not show in any counter";
   }
@@ -214,21 +216,21 @@ bool may_spin_unseen(const WatchedRank& rank, std::size_t ranks_on_node) {
 }
 
 double polling_share_of(const WatchedRank& rank, double window_seconds) {
-  if (!rank.has_mpi) return 0;
-  if (!is_well_sampled(rank)) return conduct_of(rank, window_seconds) == Conduct::Polling ? 1 : 0;
-  const CodeSamples& samples = rank.samples;
   const RankUsage& used = rank.usage;
+  const CodeSamples& samples = rank.samples;
+  if (!rank.has_mpi || used.cpu_seconds == 0) return 0;
   const double in_kernel = std::min(1.0, used.kernel_seconds / used.cpu_seconds);
   const bool pages =
       static_cast<double>(used.page_faults) >= kMostPagingFaultsPerSecond * window_seconds;
   const bool copies_files = samples.in_mpi == 0 && static_cast<double>(used.io_bytes) >=
                                                        kCopiedBytesPerSecond * used.kernel_seconds;
-  const double polling_in_kernel = pages || copies_files ? 0 : in_kernel;
+  const bool is_noise = samples.in_mpi == 0 && in_kernel < kLeastYieldingKernelShare;
+  const double polling_in_kernel = pages || copies_files || is_noise ? 0 : in_kernel;
+  if (samples.all == 0) return polling_in_kernel;
   // Unless it does nothing else, MPI spends up to as long in the C library as in its own code.
   const int in_shared_code = samples.all - samples.in_mpi - samples.in_own_code;
-  const bool only_waits =
-      spins_in_mpi(samples) ||
-      (samples.in_own_code == 0 && (samples.in_mpi > 0 || polling_in_kernel > 0.5));
+  const bool only_waits = spins_in_mpi(samples) || polling_in_kernel > 0.5 ||
+                          (samples.in_own_code == 0 && samples.in_mpi > 0);
   const int polling =
       samples.in_mpi + (only_waits ? in_shared_code : std::min(in_shared_code, samples.in_mpi));
   return polling_in_kernel + (1 - in_kernel) * polling / samples.all;

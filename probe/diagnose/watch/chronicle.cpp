@@ -19,6 +19,7 @@ std::size_t count_samples(const SampleRound& round, Predicate holds) {
 Chronicle::Chronicle(WatchTerms terms, std::int64_t began)
     : terms_(std::move(terms)),
       began_(began),
+      had_ranks_(terms_.nodes.size()),
       charts_(terms_.nodes.size(), terms_.interval_seconds),
       queues_(terms_.nodes.size()),
       stragglers_(terms_.nodes.size()) {}
@@ -34,7 +35,13 @@ void Chronicle::take(const SampleRound& round, const std::map<std::size_t, doubl
   traffic_.take(round, terms_);
   queues_.take(round, traffic_, terms_, log_);
   losses_.take(round, traffic_, terms_, log_);
-  if (count_samples(round, [](const NodeSample& node) { return node.ranks > 0; }) == 0) {
+  log_.end_round(round);
+  // Slurm stops every rank of a job that it suspends.
+  const auto has_ranks_at_large = [](const NodeSample& node) {
+    return node.ranks > 0 &&
+           (node.typical.rest != Rest::Stopped || node.busiest.rest != Rest::Stopped);
+  };
+  if (count_samples(round, has_ranks_at_large) == 0) {
     if (rounds_ == 0) last_progress_ = round.ended;
     return;
   }
@@ -51,13 +58,20 @@ void Chronicle::take(const SampleRound& round, const std::map<std::size_t, doubl
     still_seconds_ += std::min(round.ended - round.began, 2 * terms_.interval_seconds);
   }
   last_ = round;
-  if (is_stuck_) confirm_standstill();
-  log_.end_round(round);
+  for (std::size_t node = 0; node < had_ranks_.size(); ++node) {
+    if (round.nodes[node] && round.nodes[node]->ranks > 0) had_ranks_[node] = true;
+  }
+  if (is_stuck_) log_.note({EpisodeKind::Standstill, {}, last_progress_}, round);
 }
 
 void Chronicle::confirm_standstill() {
   is_stuck_ = true;
-  log_.note({EpisodeKind::Standstill, {}, last_progress_}, last_);
+  Episode episode{EpisodeKind::Standstill, {}, last_progress_};
+  for (std::size_t node = 0; node < had_ranks_.size(); ++node) {
+    if (had_ranks_[node] && (!last_.nodes[node] || last_.nodes[node]->ranks == 0))
+      episode.nodes.push_back(terms_.nodes[node]);
+  }
+  log_.begin_standstill(std::move(episode), last_);
 }
 
 void Chronicle::end(Ending ending) {

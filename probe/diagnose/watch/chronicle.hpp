@@ -41,6 +41,7 @@ class Chronicle {
   bool is_stuck_ = false;
   std::uint64_t rounds_ = 0;
   std::uint64_t blind_rounds_ = 0;
+  std::vector<bool> had_ranks_;  // by node
   Ending ending_;
   EpisodeLog log_;
   ChartRecorder charts_;

@@ -55,6 +55,15 @@ void EpisodeLog::note(Episode episode, const SampleRound& round) {
   kept.is_over = false;
 }
 
+void EpisodeLog::begin_standstill(Episode episode, const SampleRound& round) {
+  note({EpisodeKind::Standstill, {}, episode.began}, round);
+  episode.last_seen = round.ended;
+  episode.seconds = round.ended - episode.began;
+  episodes_.at(places_.at({EpisodeKind::Standstill, {}, "", episode.straggler.hindrance})) =
+      std::move(episode);
+  ++news_;
+}
+
 void EpisodeLog::end_round(const SampleRound& round) {
   settled_ = episodes_.size();
   for (Episode& episode : episodes_) {

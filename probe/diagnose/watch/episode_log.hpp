@@ -42,6 +42,8 @@ class EpisodeLog {
   // It holds until the round's end. One of the same kind, place and cause goes on or comes back,
   // and keeps the facts with which it began.
   void note(Episode episode, const SampleRound& round);
+  // Only the last is kept, like its inspection. It goes on under no nodes' names.
+  void begin_standstill(Episode episode, const SampleRound& round);
   // Those that have not been noted for a few samples are over.
   void end_round(const SampleRound& round);
 

@@ -96,7 +96,7 @@ std::optional<Hindrance> hindrance_of_busy_rank(const NodeSample& node, const No
     return Hindrance::Swap;
   if (pace.rest == Rest::File && pace.resting() >= 0.5F && load_of(pace) >= 2 * load_of(norm.pace))
     return Hindrance::Io;
-  if (pace.resting() > kLeastLostShare || polls(pace, 0.5F) || pace.working < 0.1F)
+  if (pace.resting() > kLeastLostShare || polls(pace, 0.5F) || pace.working < 0.04F)
     return std::nullopt;
   if (norm.polls_much && pace.working >= kLeastWorkRatioWithCause * norm.pace.working) {
     if (node.cpus.was_hot) return Hindrance::Heat;

@@ -88,6 +88,8 @@ class NodeWatcher {
     if (!rested_.passed()) return {};
     rested_ = Deadline::in(kShortestShareOfInterval * interval_seconds_);
     NodeSample taken = sampler_.take();
+    // A batch script's links are those of its steps, whose own watchers tell of them.
+    if (step_.step == kMpirunStep && sampler_.meter().tasks().empty()) return {};
     if (step_.step != kMpirunStep || has_lost_a_rank_) return taken;
     // The first of a task's processes is what mpirun waits for.
     for (const RunningTask& task : sampler_.meter().tasks()) {

@@ -33,6 +33,7 @@ RunWatch::RunWatch(JobFolder folder, const StepInfo& step, const WatchSetting& s
                    std::function<void()> on_news)
     : folder_(std::move(folder)),
       step_(step),
+      has_other_components_(setting.has_other_components),
       on_news_(std::move(on_news)),
       chronicle_({step.nodes, step.request.interval_seconds, step.request.stall_seconds},
                  std::time(nullptr)),
@@ -120,6 +121,7 @@ void RunWatch::end_round() {
     return;
   look_.emplace();
   look_->step = step_.kind == StepKind::Srun ? step_.id : kMpirunStep;
+  look_->one_component = has_other_components_;
   look_->window_seconds = kLookWindowSeconds;
   look_->still_seconds = chronicle_.still_seconds();
   look_ends_ = now() + kLookAnswerSeconds;
@@ -141,7 +143,6 @@ void RunWatch::end_look() {
     return;
   standstill_ = std::move(look);
   chronicle_.confirm_standstill();
-  news_ = 0;
 }
 
 void RunWatch::do_what_is_due() {

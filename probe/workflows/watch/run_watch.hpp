@@ -14,7 +14,8 @@ namespace fabric_diag {
 
 struct WatchSetting {
   std::string port_range;  // Slurm's SrunPortRange
-  std::string het_job;     // whose id the ranks may carry
+  bool has_other_components = false;
+  std::string het_job;  // whose id the ranks may carry
 };
 
 class RunWatch {
@@ -44,6 +45,7 @@ class RunWatch {
 
   JobFolder folder_;
   StepInfo step_;
+  bool has_other_components_;
   std::function<void()> on_news_;
   double origin_ = monotonic_seconds();
   std::optional<WatchHub> hub_;

@@ -40,6 +40,7 @@ TEST(Meters, TakeOnlyNewHeatForHeat) {
   };
   EXPECT_EQ(read("40", "9000"), std::tuple(false, 0, 1200));
   EXPECT_EQ(read("41", "59000"), std::tuple(true, 0.5F, 1200));
+  EXPECT_FALSE(std::get<0>(read("90", "59100")));
 }
 
 TEST(Meters, NoticeOnlyPortsThatChange) {

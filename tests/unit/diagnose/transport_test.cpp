@@ -233,4 +233,17 @@ TEST(Fallback, ReadsARealUcxInfo) {
               testing::HasSubstr("UCX has dc_mlx5, rc_verbs, rc_mlx5"));
 }
 
+TEST(Transport, AnInfiniBandMapSaysNothingOfTrafficOverEthernet) {
+  for (const auto& [device, keeps_map] : {std::pair("mlx5_0:1", true), std::pair("fab0", false)}) {
+    Scene scene;
+    scene.rdma().probed().moved(device);
+    TimingTable& table = scene.run().timings;
+    table.wiring = {{{"leaf1"}}, {}, {0, 0, 0}};
+    table.endpoints[0].switches = {"leaf1"};
+    unwire_if_bypassed(scene);
+    EXPECT_EQ(!table.wiring.leaves.empty(), keeps_map) << device;
+    EXPECT_EQ(!table.endpoints[0].switches.empty(), keeps_map) << device;
+  }
+}
+
 }  // namespace fabric_diag

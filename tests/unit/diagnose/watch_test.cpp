@@ -221,6 +221,24 @@ TEST(Watch, KeepsABoundedHistoryOfTheWholeRun) {
   EXPECT_EQ(cell_count(timeline.recent.cells.at(0)), 30U);
 }
 
+TEST(Watch, ASuspendedJobDoesNotStandStill) {
+  const auto stop = [](int last) {
+    return [last](int node, NodeSample& one) {
+      node <= last ? pace(one, 0, 0, 0, Rest::Stopped) : pace(one, 0, 1);
+      one.progressed = false;
+    };
+  };
+  EXPECT_EQ(run_on(3).play(40, stop(3)).chronicle.still_seconds(), 0);
+  EXPECT_EQ(run_on(3).play(40, stop(1)).chronicle.still_seconds(), 400);
+}
+
+TEST(Watch, ARankThatPollsSocketsWaitsHoweverFewItsSamples) {
+  NodeReading reading{1, {{{"0", 0, 2, 99, true}}}};
+  reading.ranks[0].seen.usage = {0.2, 0.18, 1, 0, 900, 0, 300'000};
+  reading.ranks[0].seen.samples = {4, 0, 1};
+  EXPECT_NEAR(NodeSummary().of(reading).busiest.working, 0.005, 0.001);
+}
+
 TEST(Watch, CountsOnlyRealWorkAsProgress) {
   const auto progresses = [](const std::function<void(RankReading&, NodeReading&)>& change) {
     NodeReading reading{10, {{{"0", 0, 2, 99, true, true}}}};
