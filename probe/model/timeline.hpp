@@ -143,9 +143,10 @@ struct WatchContact {
   std::string password;
   double interval_seconds = 0;
   double stall_seconds = 0;
-  std::string step;                  // as RunningTask names it
+  std::string step;  // as RunningTask names it
+  bool is_outside_steps = false;
   std::vector<std::string> job_ids;  // that its ranks may carry
-  FD_FIELDS(host, port, password, interval_seconds, stall_seconds, step, job_ids)
+  FD_FIELDS(host, port, password, interval_seconds, stall_seconds, step, is_outside_steps, job_ids)
 };
 
 }  // namespace fabric_diag

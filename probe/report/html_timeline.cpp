@@ -86,7 +86,7 @@ class ChartDrawing {
     }
     return html(
         "<svg role=img aria-label=\"Nodes against time\" viewBox=\"0 -18 {} {}\">\n{}{}{}</svg>",
-        kLabelWidth + kPlotWidth + 20, top + 34, parts, draw_axis(top + 8),
+        kLabelWidth + kPlotWidth + 40, top + 34, parts, draw_axis(top + 8),
         draw_marks(marked, top - 8));
   }
 

@@ -18,8 +18,10 @@ std::string duration_text(double seconds) {
   if (seconds > 0 && seconds < 0.9995) return fmt::format("{:.0f} ms", 1000 * seconds);
   const long whole = std::lround(seconds);
   if (whole < 120) return fmt::format("{} s", whole);
-  if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
-  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+  const bool has_hours = whole >= 3600;
+  const long small = has_hours ? whole / 60 : whole;
+  return fmt::format("{} {}", small / 60, has_hours ? "h" : "min") +
+         (small % 60 == 0 ? "" : fmt::format(" {} {}", small % 60, has_hours ? "min" : "s"));
 }
 
 }  // namespace fabric_diag

@@ -84,14 +84,6 @@ std::optional<LauncherFailure> failure_of_launcher(const ScriptWatch& watch, con
   return failure && (failed_then || !failure->variable.empty()) ? failure : complaint;
 }
 
-void watch_mpirun_ranks(const StepInfo& step, int ending_fd) {
-  const JobFolder folder = JobFolder::join(JobFolder::path_for(reports_parent(step), step.job));
-  StepReporter reporter(folder, step.id);
-  RunWatch watch(folder, step, {}, [&] { reporter.report_news(); });
-  watch.watch_this_node(step.nodes.front());
-  if (watch.serve_to_end(ending_fd)) reporter.report_news();
-}
-
 }  // namespace
 
 BatchWatch::BatchWatch(StepInfo step, const Variables& environment, int megabytes)
@@ -117,13 +109,19 @@ void BatchWatch::follow(pid_t script, int ending_fd) {
   const JobOutput output;
   ScriptWatch watch(script);
   // On a single node mpirun starts no step, so nobody else would watch its ranks.
-  std::future<void> run;
-  if (step_.request.watch && step_.job.nodes.size() == 1)
-    run = std::async(std::launch::async, watch_mpirun_ranks, step_, ending_fd);
+  StepReporter reporter(folder_, step_.id);
+  std::optional<RunWatch> run;
+  std::future<void> running;
+  if (step_.request.watch && step_.job.nodes.size() == 1 && folder_.files().problem().empty()) {
+    run.emplace(folder_, step_, WatchSetting(), [&] { reporter.report_news(); });
+    run->watch_this_node(step_.nodes.front());
+    running = std::async(std::launch::async, [&] { run->serve_to_end(ending_fd); });
+  }
   if (probes) watch.watch_until_readable(ending_fd);
-  if (run.valid()) run.get();
+  if (running.valid()) running.get();
   std::string ending;
   read_some(ending_fd, ending);
+  if (run && run->finish(ending != std::string(1, kScriptSucceeded))) reporter.report_news();
   await_step_watchers(step_.job.id);
   if (!probes || ending.empty()) return;
   auto failure = ending[0] == kScriptKilled

@@ -52,10 +52,10 @@ std::optional<Announcement> StepReporter::news_in(const Report& report) {
   const auto& timeline = report.evidence.timeline;
   Findings news;
   for (const Finding& finding : report.diagnosis.findings) {
-    // A job that hangs again is news again.
+    // Another hang, or another cause of waiting, is news again.
     const std::string subject = fmt::format(
         "{} {} {} {}", name_of(finding.id), join(finding.nodes, ","), finding.device,
-        finding.is_standstill() && finding.severity != Severity::Note ? finding.began.value_or(0)
+        finding.is_standstill() || finding.id == FindingId::Straggler ? finding.began.value_or(0)
                                                                       : 0);
     const auto [told, is_new] = told_.try_emplace(subject, finding.severity);
     const bool is_graver = finding.severity > told->second;

@@ -376,7 +376,8 @@ void StepWatch::follow(int end_fd) {
     note_probe_in_batch_report(folder_, step_.id);
   }
   if (run_watch_) {
-    const auto outcome = run_watch_->serve_to_end(end_fd);
+    run_watch_->serve_to_end(end_fd);
+    const auto outcome = run_watch_->finish();
     if (outcome && (outcome != StepOutcome::Completed || reports_quickly)) reporter_.report_news();
   }
   reporter_.finish();

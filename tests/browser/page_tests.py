@@ -109,8 +109,8 @@ class Page(unittest.TestCase):
                     [...document.querySelectorAll('#whole-run .event path')]
                         .map(e => Math.round(60 * (e.getBoundingClientRect().x - cells.x) / cells.width)) }""")
                 self.assertEqual(places, [30, 45])
-                self.assertIn("straggler at 30 min 0 s: the others wait for <rank> 2", self.texts("#whole-run li"))
-                self.assertEqual(self.texts("#last-minutes .tick")[0], "55 min 0 s")
+                self.assertIn("straggler at 30 min: the others wait for <rank> 2", self.texts("#whole-run li"))
+                self.assertEqual(self.texts("#last-minutes .tick")[0], "55 min")
                 self.assertEqual(self.texts("#last-minutes .event"), [])
 
     def test_faults_stand_out_in_lightness_and_health_is_even(self):

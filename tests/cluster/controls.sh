@@ -73,6 +73,7 @@ lose_packets() {
 # flap PORT DOWN_SECONDS UP_SECONDS: until stop_flapping. Node N's port is fN, leaf N's uplink upN.
 flap() {
   while :; do
+    trap exit TERM # only between commands, so that none is left to take the link away again
     bridge link set dev "$1" state 0 && sleep "$2"
     bridge link set dev "$1" state 3 && sleep "$3"
   done >/dev/null 2>&1 &

@@ -16,7 +16,10 @@ namespace {
 
 std::vector<NetInterface> interfaces_worth_watching(const Path& root) {
   const std::vector<NetInterface> all = read_interfaces(root, live_addresses());
-  const auto is_routable = [](const std::string& address) { return !starts_with(address, "fe80"); };
+  // The link to a node's management controller has no other address, and drops when that restarts.
+  const auto is_routable = [](const std::string& address) {
+    return !starts_with(address, "fe80") && !starts_with(address, "169.254.");
+  };
   std::set<std::string> wanted;
   for (std::size_t known = SIZE_MAX; known != wanted.size();) {
     known = wanted.size();

@@ -51,10 +51,10 @@ void NodeMeter::glance() {
 
 bool NodeMeter::should_look_for_tasks() const {
   // A launcher may still be starting ranks, and a script may load MPI at any time.
-  const bool is_due = (readings_ & (readings_ - 1)) == 0;
+  const bool is_due = (task_age_ & (task_age_ - 1)) == 0 && (readings_ <= 4 || thrift_.allows());
   const auto lacks_mpi = [](const RunningTask& task) { return !has_mpi_loaded(task.process); };
   if (is_due && (std::any_of(tasks_.begin(), tasks_.end(), lacks_mpi) ||
-                 (step_.step == kMpirunStep && readings_ <= 4))) {
+                 (step_.step == kMpirunStep && task_age_ <= 4))) {
     return true;
   }
   const bool is_stale = tasks_.empty() || std::any_of(meters_.begin(), meters_.end(),
@@ -76,6 +76,7 @@ void NodeMeter::look_for_tasks() {
       meters.push_back(std::move(meters_[place]));
     } else {
       meters.emplace_back(task, interval_seconds_);
+      task_age_ = 0;
     }
   }
   tasks_ = std::move(found);
@@ -116,7 +117,7 @@ NodeReading NodeMeter::read() {
   for (RankMeter& meter : meters_) {
     WatchedRank& rank = reading.ranks.emplace_back(meter.read(reading.seconds)).seen;
     rank.holds_rdma = holds_rdma_;
-    is_blocked = is_blocked || rank.state == RankState::Uninterruptible;
+    is_blocked = is_blocked || reading.ranks.back().rest == Rest::File;
   }
   if (!meters_.empty()) read_cpus(reading);
   const auto disk_before = std::exchange(
@@ -126,6 +127,7 @@ NodeReading NodeMeter::read() {
 
   if (should_look_for_tasks()) thrift_.spend_on([&] { look_for_tasks(); });
   ++readings_;
+  ++task_age_;
   devices_.read(reading.links);
   if (!tasks_.empty()) {
     const double age_seconds = seconds_since_boot() - meters_.front().vitals().started_seconds;

@@ -35,6 +35,7 @@ class NodeMeter {
   std::vector<RunningTask> tasks_;
   std::vector<RankMeter> meters_;  // in the same order
   std::uint64_t readings_ = 0;
+  std::uint64_t task_age_ = 0;  // readings since a task was last found to have changed
   double read_at_ = monotonic_seconds();
   bool holds_rdma_ = false;
   bool has_queue_ = false;

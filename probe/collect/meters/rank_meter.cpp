@@ -96,7 +96,7 @@ Rest RankMeter::rest_of(std::uint64_t major_faults, double seconds) const {
   if (static_cast<double>(major_faults) >= kPagingFaultsPerSecond * seconds) {
     return is_swapped_out(identity_.pid) ? Rest::Swap : Rest::File;
   }
-  if (state == RankState::Uninterruptible) return Rest::File;
+  if (state == RankState::Uninterruptible || vitals().state == 'I') return Rest::File;
   const std::string function = vitals().state == 'S' ? kernel_wait_of(identity_.pid) : "";
   if (function.empty()) return rest_;
   if (name_matches_any(function, kTimerWaits)) return Rest::Timer;

@@ -160,6 +160,7 @@ bool is_part_of(const UserProcess& process, const StepOnNode& step) {
 std::vector<RunningTask> tasks_of(const StepOnNode& step, Kept kept) {
   std::vector<RunningTask> tasks = tasks_among(list_user_processes(kept), step.job_ids, step.node);
   const auto is_foreign = [&](const RunningTask& task) {
+    if (step.is_outside_steps && as_slurm_task(task.process).step != kBatchStep) return true;
     // A task may itself be an mpirun.
     return task.step != step.step &&
            (task.step != kMpirunStep ||

@@ -52,6 +52,7 @@ struct StepOnNode {
   std::vector<std::string> job_ids;
   std::string step;
   std::string node;
+  bool is_outside_steps = false;  // only what a batch script has started by itself
 };
 std::vector<RunningTask> tasks_of(const StepOnNode& step, Kept kept);
 // By its own variables, on whatever node they say.

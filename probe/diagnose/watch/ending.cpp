@@ -26,11 +26,11 @@ bool was_ended(const Departure& one) {
 
 Ending ending_of(LastWords words) {
   std::vector<Departure>& all = words.departures;
-  const auto was_only_our_process = [&](const Departure& one) {
-    return one.exit == Exit::Vanished &&
+  const auto is_beside_the_point = [&](const Departure& one) {
+    return (one.exit == Exit::Vanished || one.exit == Exit::Unseen) &&
            one.seconds < words.last_progress - 2 * words.interval_seconds;
   };
-  all.erase(std::remove_if(all.begin(), all.end(), was_only_our_process), all.end());
+  all.erase(std::remove_if(all.begin(), all.end(), is_beside_the_point), all.end());
   std::sort(all.begin(), all.end(),
             [](const Departure& a, const Departure& b) { return a.seconds < b.seconds; });
   Ending ending;
@@ -46,6 +46,7 @@ Ending ending_of(LastWords words) {
     return ending;
   }
   ending.outcome = was_told_to_end ? StepOutcome::Terminated : StepOutcome::Unknown;
+  if (all.empty() && any_failed && !was_told_to_end) ending.outcome = StepOutcome::Failed;
   if (all.empty()) return ending;
 
   const Departure& first = all.front();
@@ -62,6 +63,7 @@ Ending ending_of(LastWords words) {
   }
   if (was_told_to_end) return ending;
   ending.outcome = StepOutcome::Failed;
+  if (words.first_success.value_or(first.seconds) < first.seconds) return ending;
   ending.first = first;
   if (all.size() > 1) ending.lead_seconds = lead;
   // Tasks that all fail in the same way do so in any order.

@@ -53,6 +53,12 @@ void EpisodeLog::note(Episode episode, const SampleRound& round) {
   kept.seconds += round.ended - (kept.is_over ? std::max(began, kept.last_seen) : kept.last_seen);
   kept.last_seen = round.ended;
   kept.is_over = false;
+  // What was a phase before may be an endless loop this time.
+  if (kept.kind == EpisodeKind::Straggler && began > kept.began &&
+      3 * (round.ended - began) > 2 * kept.seconds) {
+    kept.began = began;
+    ++news_;
+  }
 }
 
 void EpisodeLog::begin_standstill(Episode episode, const SampleRound& round) {

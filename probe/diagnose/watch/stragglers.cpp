@@ -12,6 +12,7 @@ constexpr int kSamplesForCause = 4;
 constexpr int kSamplesForImbalance = 8;
 constexpr int kSamplesToMention = 3;
 constexpr float kLeastLostShare = 0.25F;
+constexpr float kBusyRdmaRate = 1e6;
 constexpr float kLeastWorkRatio = 3;
 constexpr float kLeastWorkRatioWithCause = 1.25F;
 
@@ -45,12 +46,14 @@ Norm norm_of(const SampleRound& round) {
   Norm norm;
   std::size_t waiting = 0;
   std::size_t polling_much = 0;
+  std::size_t on_rdma = 0;
   for (const auto& node : round.nodes) {
     if (!node || node->ranks == 0) continue;
     nodes.push_back(&*node);
     norm.ranks += node->ranks;
     norm.has_mpi = norm.has_mpi || node->has_mpi;
     norm.moves = norm.moves || node->links.tcp_sent > 0;
+    on_rdma += node->links.rdma >= kBusyRdmaRate ? 1 : 0;
     const RankPace& pace = node->typical;
     const bool is_blocked = pace.rest == Rest::Peer && pace.resting() >= kLeastLostShare;
     waiting += polls(pace, 0.05F) || is_blocked ? 1 : 0;
@@ -67,7 +70,9 @@ Norm norm_of(const SampleRound& round) {
                    })->cpus.megahertz;
   norm.waits = 2 * waiting >= nodes.size();
   norm.polls_much = 2 * polling_much >= nodes.size();
-  norm.moves = norm.moves || (norm.has_mpi && norm.pace.working >= 0.005F);
+  // One node alone may be reading or writing a file.
+  norm.moves = norm.moves || (on_rdma > 1 && 2 * on_rdma > nodes.size()) ||
+               (norm.has_mpi && norm.pace.working >= 0.005F);
   return norm;
 }
 
@@ -161,8 +166,7 @@ void StragglerFinder::take(const SampleRound& round, const WatchTerms& terms, Ep
     if (suspect.streak.hits() == 0) suspect = {};
     if (cause == causes.end()) continue;
     const NodeSample& sample = *round.nodes[node];
-    const bool has_rdma_traffic = sample.progressed && sample.links.rdma >= 1 << 20;
-    suspect.with_progress += norm.moves || has_rdma_traffic ? 1 : 0;
+    suspect.with_progress += norm.moves ? 1 : 0;
     ++suspect.causes[cause->second];
     suspect.latest[cause->second] = {cause->second, sample.busiest, norm.pace, sample.cpus,
                                      norm.megahertz};

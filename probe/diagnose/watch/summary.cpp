@@ -11,6 +11,7 @@ namespace {
 constexpr float kNearlyAsBusy = 0.6F;
 // File systems and monitors use the same ports. Ranks that do nothing but talk move far more.
 constexpr float kLeastTellingRdmaRate = 256 << 10;
+constexpr double kMostOwnNapsPerSecond = 200;
 constexpr double kLeastTellingDiskRate = 256 << 10;
 
 RankPace pace_of(const RankReading& rank, double seconds) {
@@ -29,12 +30,13 @@ bool shows_progress(const RankReading& rank, const NodeReading& node) {
   if (conduct != Conduct::Asleep) return false;
   if (seen.usage.io_bytes > 0) return true;
   // One long call counts its bytes only when it returns.
-  if (seen.state == RankState::Uninterruptible) {
+  if (seen.state == RankState::Uninterruptible || rank.rest == Rest::File) {
     return rank.turns > 0 || node.disk_bytes >= kLeastTellingDiskRate * node.seconds ||
            node.links.all_devices >= kLeastTellingDiskRate;
   }
-  // It may have woken to send a few bytes.
-  return rank.turns > 0 && node.links.rdma > 0;
+  // It may have woken to send a few bytes. A library that waits naps far more often.
+  return rank.turns > 0 && static_cast<double>(rank.turns) < kMostOwnNapsPerSecond * node.seconds &&
+         node.links.rdma > 0;
 }
 
 }  // namespace

@@ -14,6 +14,14 @@ namespace fabric_diag {
 namespace {
 
 volatile pid_t owners_process = 0;
+volatile std::sig_atomic_t was_signalled = 0;
+
+// Its user may have stopped it.
+void pass_on_signal(int number) {
+  ::kill(owners_process, was_signalled != 0 ? SIGKILL : number);
+  ::kill(owners_process, SIGCONT);
+  was_signalled = 1;
+}
 
 // The user can read the variables of what this process starts. So not SLURM_JWT, which is root's
 // key.
@@ -56,7 +64,7 @@ int as_owner_of(const JobOwner& owner, const std::function<int()>& work) {
   }
   owners_process = child;
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
-    std::signal(number, [](int caught) { ::kill(owners_process, caught); });
+    std::signal(number, pass_on_signal);
   }
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;

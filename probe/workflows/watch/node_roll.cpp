@@ -48,6 +48,8 @@ LastWords NodeRoll::last_words() const {
   for (const Node& one : nodes_) {
     words.nodes += one.heard ? 1 : 0;
     if (one.departure) words.departures.push_back(*one.departure);
+    if (one.departure || !one.has_said_goodbye || !one.heard) continue;
+    words.first_success = std::min(words.first_success.value_or(*one.heard), *one.heard);
   }
   return words;
 }

@@ -28,7 +28,7 @@ constexpr double kShortestShareOfInterval = 0.4;
 class NodeWatcher {
  public:
   NodeWatcher(const WatchContact& contact, const std::string& node, Descriptor hub)
-      : step_{contact.job_ids, contact.step, node},
+      : step_{contact.job_ids, contact.step, node, contact.is_outside_steps},
         interval_seconds_(contact.interval_seconds),
         hub_(std::move(hub)),
         sampler_(step_, contact.interval_seconds, contact.stall_seconds) {}
@@ -89,7 +89,7 @@ class NodeWatcher {
     rested_ = Deadline::in(kShortestShareOfInterval * interval_seconds_);
     NodeSample taken = sampler_.take();
     // A batch script's links are those of its steps, whose own watchers tell of them.
-    if (step_.step == kMpirunStep && sampler_.meter().tasks().empty()) return {};
+    if (step_.is_outside_steps && sampler_.meter().tasks().empty()) return {};
     if (step_.step != kMpirunStep || has_lost_a_rank_) return taken;
     // The first of a task's processes is what mpirun waits for.
     for (const RunningTask& task : sampler_.meter().tasks()) {

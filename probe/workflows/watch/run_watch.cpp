@@ -47,6 +47,7 @@ RunWatch::RunWatch(JobFolder folder, const StepInfo& step, const WatchSetting& s
     contact.interval_seconds = step.request.interval_seconds;
     contact.stall_seconds = step.request.stall_seconds;
     contact.step = step.kind == StepKind::Srun ? step.id : kMpirunStep;
+    contact.is_outside_steps = step.kind == StepKind::Batch;
     contact.job_ids = split(step.job.id + " " + setting.het_job, " ");
     folder_.save(folder_.contact_file(step.id), contact);
   } catch (const std::exception& error) {
@@ -135,8 +136,9 @@ void RunWatch::end_round() {
 void RunWatch::end_look() {
   Inspection look = *std::exchange(look_, std::nullopt);
   next_look_ = now() + step_.request.stall_seconds;
-  // A node that is out of sight may be computing all the while.
+  // A node that is out of sight may be computing all the while, but that continues no rank.
   const bool is_whole =
+      !ranks_that_are(Conduct::Stopped, ranks_seen(look)).empty() ||
       roll_.unwatched_by(chronicle_.last_progress() - 2 * step_.request.interval_seconds).empty();
   if (!is_whole || chronicle_.still_seconds() < look.still_seconds ||
       find_activity(look).kind != ActivityKind::Stuck)
@@ -198,11 +200,14 @@ void RunWatch::save() {
   if (files.is_lost() && !was_lost) next_retry_ = next_save_;
 }
 
-std::optional<StepOutcome> RunWatch::serve_to_end(int end_fd) {
-  if (!hub_) return std::nullopt;
+void RunWatch::serve_to_end(int end_fd) {
   // A finding must not wait for a file system.
   folder_.files().set_anyone_waits([] { return true; });
-  serve(1e9, end_fd);
+  if (hub_) serve(1e9, end_fd);
+}
+
+std::optional<StepOutcome> RunWatch::finish(bool script_has_failed) {
+  if (!hub_) return std::nullopt;
   const double ended = now();
   if (requests_to_end() != requests_to_end_ && !told_to_end_) told_to_end_ = ended;
   own_nodes_input_.reset();
@@ -217,6 +222,7 @@ std::optional<StepOutcome> RunWatch::serve_to_end(int end_fd) {
   for (const auto& entry : silent_) roll_.note_loss(entry.first, std::nullopt);
   LastWords words = roll_.last_words();
   words.told_to_end = told_to_end_;
+  words.has_a_task_failed = words.has_a_task_failed || script_has_failed;
   words.seconds = ended;
   words.last_progress = chronicle_.last_progress();
   words.interval_seconds = step_.request.interval_seconds;
@@ -224,8 +230,10 @@ std::optional<StepOutcome> RunWatch::serve_to_end(int end_fd) {
   chronicle_.end(ending);
   folder_.files().remove(folder_.contact_file(step_.id));
   const Timeline last = timeline();
-  const bool has_nothing = last.seconds == 0 && last.episodes.empty() &&
-                           last.failed_nodes.empty() && ending.outcome != StepOutcome::Failed;
+  const bool has_nothing =
+      last.seconds == 0 &&
+      (step_.kind == StepKind::Batch || (last.episodes.empty() && last.failed_nodes.empty() &&
+                                         ending.outcome != StepOutcome::Failed));
   if (has_nothing) return std::nullopt;
   save();
   return ending.outcome;

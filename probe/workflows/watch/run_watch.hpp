@@ -30,8 +30,9 @@ class RunWatch {
 
   // For up to so long. True as soon as there is something to read from `end_fd`.
   bool serve(double seconds, int end_fd);
+  void serve_to_end(int end_fd);
   // Returns how the step ended; empty if there is nothing to add to its report.
-  std::optional<StepOutcome> serve_to_end(int end_fd);
+  std::optional<StepOutcome> finish(bool script_has_failed = false);
 
  private:
   double now() const { return monotonic_seconds() - origin_; }

@@ -132,7 +132,7 @@ TEST(Watch, FindsNoStragglerInWhatHealthyJobsDo) {
       {"a long checkpoint",
        [](int node, NodeSample& one) {
          kWorksAlone(node, one);
-         if (node == 3) pace(one, 0.1F, 0, 0, Rest::File);
+         if (node == 3) pace(one, 0.1F, 0, 0, Rest::File), one.links.rdma = 1e9;
        },
        "", "", "", 100},
   });
@@ -144,7 +144,8 @@ TEST(Watch, GivesALongRunLongerPhasesAndForgivesThoseThatPass) {
   EXPECT_EQ(problems_in(diagnosis_of(run.play(1, kMoreWork))), "warning straggler cn3");
   EXPECT_EQ(problems_in(diagnosis_of(run.play(5))), "");
   EXPECT_EQ(problems_in(diagnosis_of(run.play(200, kMoreWork).play(5))), "warning straggler cn3");
-  EXPECT_EQ(run.chronicle.news(), 1U);
+  EXPECT_EQ(run.chronicle.news(), 2U);
+  EXPECT_EQ(run.play(100, kMoreWork).chronicle.news(), 2U);
 }
 
 TEST(Watch, NamesALinkThatGoesBad) {
@@ -284,6 +285,7 @@ TEST(Watch, NamesTheNodeThatWentFirstOnlyIfOneDid) {
   };
   const auto vanished = [](const char* host, double at) { return Departure{host, at}; };
   EXPECT_EQ(end_of({}), "completed");
+  EXPECT_FALSE(ending_of({{exited("a", 999, 1)}, 3, true, {}, 1000, 990, 10, 940}).first);
   EXPECT_EQ(end_of({vanished("a", 950)}), "completed");
   EXPECT_EQ(end_of({exited("a", 999.01, 1), killed("b", 999, SIGSEGV), exited("c", 999.02, 1)}),
             "failed b!");
