@@ -76,4 +76,10 @@ add_executable(site_year EXCLUDE_FROM_ALL benchmarks/site_year.cpp)
 target_link_libraries(site_year PRIVATE history report)
 set_target_properties(site_year PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+add_executable(week EXCLUDE_FROM_ALL benchmarks/week.cpp)
+target_include_directories(week PRIVATE unit)
+target_compile_options(week PRIVATE -Wno-missing-field-initializers)
+target_link_libraries(week PRIVATE workflows)
+set_target_properties(week PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 add_subdirectory(programs)

@@ -1,4 +1,4 @@
-// What `inspect` saw of a running step, over one short window.
+// What `inspect`, or `watch` at a standstill, saw of a running step, over one short window.
 #pragma once
 
 #include <cstdint>
@@ -58,8 +58,9 @@ struct WatchedRank {
   RankStack stack;
   Wait wait = {};
   CodeSamples samples = {};
+  int alike = 0;  // further ranks of its node that poll as it does, and are not listed
   FD_FIELDS(step, rank, world_size, pid, has_mpi, holds_rdma, holds_gpu, state, kernel_wait, usage,
-            connections, stack, wait, samples)
+            connections, stack, wait, samples, alike)
 };
 
 // The payload of the ranks' own TCP connections from one local address.
@@ -85,7 +86,9 @@ struct NodeWatch {
   CounterSample before;
   CounterSample after;
   std::optional<Container> container = {};
-  FD_FIELDS(host, program, ranks, libraries, sockets, sockets_problem, before, after, container)
+  std::optional<bool> shared_memory_changed = {};  // that of the ranks; empty if it cannot be read
+  FD_FIELDS(host, program, ranks, libraries, sockets, sockets_problem, before, after, container,
+            shared_memory_changed)
 };
 
 struct Inspection {
@@ -97,7 +100,9 @@ struct Inspection {
   std::string problem;  // why it is not whole
   std::vector<NodeWatch> nodes;
   std::vector<Reach> reach = {};  // tried only when connections were stuck
-  FD_FIELDS(step, other_steps, one_component, window_seconds, stacks_wanted, problem, nodes, reach)
+  double still_seconds = 0;       // for which `watch` had seen no progress before it looked
+  FD_FIELDS(step, other_steps, one_component, window_seconds, stacks_wanted, problem, nodes, reach,
+            still_seconds)
 };
 
 enum class ActivityKind { Unclear, Computing, Communicating, Idle, Stuck };

@@ -1,6 +1,9 @@
 #include "support/utc.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
+#include <cmath>
 
 namespace fabric_diag {
 
@@ -21,6 +24,16 @@ std::optional<std::time_t> parse_utc(const std::string& text) {
     if (parts.tm_mday == day) return time;  // timegm would move 30 February into March
   }
   return std::nullopt;
+}
+
+std::string duration_text(double seconds) {
+  if (seconds > 0 && seconds < 0.9995) return fmt::format("{:.0f} ms", 1000 * seconds);
+  const long whole = std::lround(seconds);
+  if (whole < 120) return fmt::format("{} s", whole);
+  const bool has_hours = whole >= 3600;
+  const long small = has_hours ? whole / 60 : whole;
+  return fmt::format("{} {}", small / 60, has_hours ? "h" : "min") +
+         (small % 60 == 0 ? "" : fmt::format(" {} {}", small % 60, has_hours ? "min" : "s"));
 }
 
 }  // namespace fabric_diag

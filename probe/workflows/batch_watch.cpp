@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <future>
 #include <thread>
 
 #include "measure/launcher_trial.hpp"
@@ -16,6 +17,8 @@
 #include "workflows/publishing.hpp"
 #include "workflows/script_watch.hpp"
 #include "workflows/shared_probe.hpp"
+#include "workflows/step_reporter.hpp"
+#include "workflows/watch/run_watch.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -105,9 +108,20 @@ void BatchWatch::follow(pid_t script, int ending_fd) {
   const bool probes = step_.request.mode == Mode::Probe;
   const JobOutput output;
   ScriptWatch watch(script);
+  // On a single node mpirun starts no step, so nobody else would watch its ranks.
+  StepReporter reporter(folder_, step_.id);
+  std::optional<RunWatch> run;
+  std::future<void> running;
+  if (step_.request.watch && step_.job.nodes.size() == 1 && folder_.files().problem().empty()) {
+    run.emplace(folder_, step_, WatchSetting(), [&] { reporter.report_news(); });
+    run->watch_this_node(step_.nodes.front());
+    running = std::async(std::launch::async, [&] { run->serve_to_end(ending_fd); });
+  }
   if (probes) watch.watch_until_readable(ending_fd);
+  if (running.valid()) running.get();
   std::string ending;
   read_some(ending_fd, ending);
+  if (run && run->finish(ending != std::string(1, kScriptSucceeded))) reporter.report_news();
   await_step_watchers(step_.job.id);
   if (!probes || ending.empty()) return;
   auto failure = ending[0] == kScriptKilled

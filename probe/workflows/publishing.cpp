@@ -5,6 +5,7 @@
 #include <map>
 
 #include "diagnose/diagnose.hpp"
+#include "diagnose/subnet/wiring.hpp"
 #include "privacy/sanitizer.hpp"
 #include "report/printable.hpp"
 #include "report/render.hpp"
@@ -66,6 +67,7 @@ std::string short_path(const Path& path, const std::string& work_dir) {
 }  // namespace
 
 Report judge(Evidence evidence) {
+  unwire_if_bypassed(evidence);
   if (evidence.probe) {
     // Only the probe has asked for the partition's topology.
     std::map<std::string_view, const Endpoint*> placed;
@@ -119,6 +121,16 @@ Announcement::Announcement(const JobFolder& folder, const Report& report, const 
   with_report_ = render_verdict(
       report, {colour, short_path(folder.public_step(step) / "report.html", info.job.work_dir)});
   without_report_ = render_verdict(report, {colour, ""});
+}
+
+Announcement::Announcement(const JobFolder& folder, const Report& report, const Findings& news)
+    : folder_(folder) {
+  const StepInfo& info = report.evidence.step;
+  const bool colour = wants_colour(STDERR_FILENO);
+  with_report_ = render_news(
+      report, news,
+      {colour, short_path(folder.public_step(info.id) / "report.html", info.job.work_dir)});
+  without_report_ = render_news(report, news, {colour, ""});
 }
 
 void Announcement::make() const {
