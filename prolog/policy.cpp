@@ -8,7 +8,9 @@ std::string default_option(const PolicyConfig& policy, const std::string& partit
   for (const DefaultMode& rule : policy.defaults) {
     if (!rule.partitions.empty() && !is_one_of(partition, rule.partitions)) continue;
     if (nodes < rule.min_nodes || nodes > rule.max_nodes.value_or(nodes)) continue;
-    return std::string(name_of(rule.mode)) + (rule.quiet && rule.mode != Mode::Off ? ",quiet" : "");
+    if (rule.mode == Mode::Off) break;
+    return std::string(name_of(rule.mode)) + (rule.watch ? ",watch" : "") +
+           (rule.quiet ? ",quiet" : "");
   }
   return std::string(name_of(Mode::Off));
 }

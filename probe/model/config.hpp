@@ -57,7 +57,8 @@ struct DefaultMode {
   std::optional<int> max_nodes;
   Mode mode = Mode::Env;
   bool quiet = true;
-  FD_FIELDS(partitions, min_nodes, max_nodes, mode, quiet)
+  bool watch = false;  // beside a probe
+  FD_FIELDS(partitions, min_nodes, max_nodes, mode, quiet, watch)
 };
 
 struct PolicyConfig {

@@ -12,6 +12,7 @@ constexpr int kSamplesForCause = 4;
 constexpr int kSamplesForImbalance = 8;
 constexpr int kSamplesToMention = 3;
 constexpr float kLeastLostShare = 0.25F;
+constexpr float kLeastIntrudingCpus = 0.15F;
 constexpr float kBusyRdmaRate = 1e6;
 constexpr float kLeastWorkRatio = 3;
 constexpr float kLeastWorkRatioWithCause = 1.25F;
@@ -89,7 +90,7 @@ std::optional<Hindrance> evident_hindrance(const CpuSample& cpus, const Norm& no
   if (cpus.delayed < kLeastLostShare) return std::nullopt;
   // Nodes that are containers on one machine all see what runs in any of them.
   const bool stands_out = cpus.delayed >= norm.delayed + kLeastLostShare && norm.delayed < 0.1F;
-  if (intruders_cpus(cpus, !stands_out) >= kLeastLostShare) return Hindrance::Intruder;
+  if (intruders_cpus(cpus, !stands_out) >= kLeastIntrudingCpus) return Hindrance::Intruder;
   return std::nullopt;
 }
 

@@ -133,6 +133,8 @@ TEST(Policy, TheFirstDefaultThatMatchesCounts) {
                                            "site.yaml")
                                   .policy;
   EXPECT_EQ(default_option(policy, "debug", 4), "off");
+  EXPECT_EQ(default_option({{{{}, 1, {}, Mode::Probe, true, true}}}, "any", 4),
+            "probe,watch,quiet");
   EXPECT_EQ(default_option(policy, "mpi", 4), "probe,quiet");
   EXPECT_EQ(default_option(policy, "any", 8), "probe,quiet");
   EXPECT_EQ(default_option(policy, "gpu", 9), "env");
