@@ -25,7 +25,7 @@ std::string outcome_words(const Ending& ending) {
       return std::string("it was cancelled or reached its time limit") +
              (ending.first ? "" : ", and no node went first");
     case StepOutcome::Unknown:
-      return "it ended on all nodes at once";
+      return "it has ended";
     default:
       return "";
   }

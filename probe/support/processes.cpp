@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <array>
 #include <memory>
 
 #include "support/child.hpp"
@@ -74,6 +76,25 @@ Descriptor process_handle([[maybe_unused]] pid_t pid) {
 #else
   return {};
 #endif
+}
+
+std::optional<int> wait_status_of(pid_t pid, const Descriptor& handle) {
+  const std::string stat = process_file(pid, "stat");
+  const std::vector<std::string> fields = split(stat.substr(stat.rfind(')') + 1), " \n");
+  constexpr std::size_t kExitCodeField = 49;
+  if (fields.size() > kExitCodeField && fields[0] == "Z")
+    return static_cast<int>(parse_unsigned(fields[kExitCodeField]).value_or(0));
+  // struct pidfd_info, which few systems' headers have.
+  constexpr std::uint64_t kHasExitCode = 8;
+  struct {
+    std::uint64_t mask = kHasExitCode;
+    std::array<std::uint32_t, 13> identity{};
+    std::int32_t exit_code = 0;
+  } info;
+  if (::ioctl(handle.get(), _IOWR(0xff, 11, decltype(info)), &info) != 0 ||
+      (info.mask & kHasExitCode) == 0)
+    return std::nullopt;
+  return info.exit_code;
 }
 
 std::vector<std::string> arguments_of(pid_t pid) {

@@ -23,6 +23,9 @@ std::string process_link(pid_t pid, const std::string& name);
 std::vector<pid_t> children_of(pid_t pid);
 // Becomes readable when the process ends. Not open before Linux 5.3.
 Descriptor process_handle(pid_t pid);
+// Its wait status, once that handle is readable. Before Linux 6.15 it is gone when the parent has
+// it.
+std::optional<int> wait_status_of(pid_t pid, const Descriptor& handle);
 std::vector<std::string> arguments_of(pid_t pid);
 // As it was when the process started.
 Variables environment_of(pid_t pid);

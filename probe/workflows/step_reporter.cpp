@@ -66,7 +66,7 @@ std::optional<Announcement> StepReporter::news_in(const Report& report) {
   }
   const StepOutcome outcome = timeline ? timeline->ending.outcome : StepOutcome::Running;
   const bool ends_early =
-      outcome != StepOutcome::Running && outcome != StepOutcome::Completed && announced_;
+      (outcome == StepOutcome::Failed || outcome == StepOutcome::Terminated) && announced_;
   if (news.empty() && (!ends_early || is_quiet_)) return std::nullopt;
   return Announcement(folder_, report, news);
 }

@@ -70,6 +70,7 @@ expect_findings() {
 configure() { cat >"$LAB/config.yaml"; }
 
 # hang_folder FOLDER [NODE]: a FUSE mount whose server never answers.
+# shellcheck disable=SC2016
 hang_folder() {
   local where=(${2:+on_node "$2"})
   "${where[@]}" bash -c 'exec 9<>/dev/fuse

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Starts a watched application, injects a fault into it, and ends it. For scenarios and benchmarks.
 
 # start_watched COMMAND...: as the user, in the background. Its output goes to the files out and err.

@@ -126,6 +126,12 @@ mpiruns_ranks_are_watched_on_every_node() {
       end_watched
       expect_nothing_running
     done
+    start_watched sbatch --quiet -N3 --output=err --open-mode=append "$quickly" job.sh
+    eventually ranks_are_ready 3
+    watched_for 1
+    echo crash >fault.1
+    eventually queue_is_empty
+    expect_report '.watch.outcome == "unknown" or .watch.first_node == "node2"'
   done
 }
 slow_scenario mpiruns_ranks_are_watched_on_every_node -n 3

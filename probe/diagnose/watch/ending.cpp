@@ -42,7 +42,7 @@ Ending ending_of(LastWords words) {
       words.told_to_end &&
       (all.empty() || *words.told_to_end < all.front().seconds + kClearLeadSeconds);
   if (!any_failed && !words.told_to_end && vanished < words.nodes) {
-    ending.outcome = StepOutcome::Completed;
+    ending.outcome = vanished == all.size() ? StepOutcome::Completed : StepOutcome::Unknown;
     return ending;
   }
   ending.outcome = was_told_to_end ? StepOutcome::Terminated : StepOutcome::Unknown;
@@ -55,7 +55,7 @@ Ending ending_of(LastWords words) {
     return one.exit == first.exit && one.code == first.code;
   };
   const auto alike = static_cast<std::size_t>(std::count_if(all.begin(), all.end(), ends_alike));
-  const bool is_alone = alike == 1 && first.exit != Exit::Unseen && first.exit != Exit::Vanished;
+  const bool is_alone = alike == 1 && first.exit != Exit::Vanished;
   const bool leads = lead >= kClearLeadSeconds;
   if (first.was_told_to_end || (was_ended(first) && !is_alone && !leads)) {
     if (any_failed) ending.outcome = StepOutcome::Terminated;

@@ -25,6 +25,11 @@ constexpr double kCallSeconds = 120;
 constexpr double kSettlingSeconds = 0.4;
 constexpr double kShortestShareOfInterval = 0.4;
 
+struct LaunchedRank {
+  int number = 0;
+  Descriptor handle;  // becomes readable when it ends
+};
+
 class NodeWatcher {
  public:
   NodeWatcher(const WatchContact& contact, const std::string& node, Descriptor hub)
@@ -37,7 +42,7 @@ class NodeWatcher {
     send(Topic::Hello, join(sampler_.meter().addresses(), " "));
     for (Deadline first_sample = Deadline::in(kSettlingSeconds);;) {
       std::vector<pollfd> watched{{STDIN_FILENO, POLLIN, 0}, {hub_.get(), POLLIN, 0}};
-      for (const auto& entry : ranks_) watched.push_back({entry.second.get(), POLLIN, 0});
+      for (const auto& entry : ranks_) watched.push_back({entry.second.handle.get(), POLLIN, 0});
       ::poll(watched.data(), watched.size(),
              first_sample.or_in(sampler_.meter().next_glance().seconds_left()).poll_milliseconds());
       notice_ended_ranks(watched.begin() + 2);
@@ -62,25 +67,28 @@ class NodeWatcher {
                                             requests_to_end() > 0}));
   }
 
+  void fail(int rank, int status) {
+    if (std::exchange(has_failed_, true)) return;
+    depart(rank, WIFSIGNALED(status) ? Exit::Signal : Exit::Status,
+           WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+  }
+
   // False once the last task has ended.
   bool hear_of_failure() {
     TaskFailure failure{};
     if (::read(STDIN_FILENO, &failure, sizeof failure) != sizeof failure) return false;
-    const int status = failure.wait_status;
-    if (!std::exchange(has_failed_, true)) {
-      depart(static_cast<int>(failure.rank), WIFSIGNALED(status) ? Exit::Signal : Exit::Status,
-             WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
-    }
+    fail(static_cast<int>(failure.rank), failure.wait_status);
     return true;
   }
 
-  // Slurm knows only of mpirun's daemons.
+  // Slurm knows only of mpirun's daemons, and Open MPI's succeed whatever becomes of their ranks.
   void notice_ended_ranks(std::vector<pollfd>::const_iterator watched) {
-    for (const auto& entry : ranks_) {
+    for (auto& [pid, rank] : ranks_) {
       if ((watched++)->revents == 0) continue;
-      depart(entry.first, Exit::Unseen, 0);
-      has_lost_a_rank_ = true;
-      return ranks_.clear();
+      const std::optional<int> status = wait_status_of(pid, rank.handle);
+      if (status.value_or(0) != 0) fail(rank.number, status.value_or(0));
+      if (!status && !std::exchange(has_lost_a_rank_, true)) depart(rank.number, Exit::Unseen, 0);
+      rank.handle.close();
     }
   }
 
@@ -90,10 +98,13 @@ class NodeWatcher {
     NodeSample taken = sampler_.take();
     // A batch script's links are those of its steps, whose own watchers tell of them.
     if (step_.is_outside_steps && sampler_.meter().tasks().empty()) return {};
-    if (step_.step != kMpirunStep || has_lost_a_rank_) return taken;
-    // The first of a task's processes is what mpirun waits for.
+    if (step_.step != kMpirunStep) return taken;
+    std::map<pid_t, LaunchedRank> known = std::exchange(ranks_, {});
     for (const RunningTask& task : sampler_.meter().tasks()) {
-      if (ranks_.count(task.rank) == 0) ranks_[task.rank] = process_handle(task.family.front());
+      // The first of a task's processes is what mpirun waits for.
+      const pid_t pid = task.family.front();
+      if (!ranks_.insert(known.extract(pid)).inserted)
+        ranks_[pid] = {task.rank, process_handle(pid)};
     }
     return taken;
   }
@@ -122,7 +133,7 @@ class NodeWatcher {
   NodeSampler sampler_;
   std::string orders_;
   Deadline rested_ = Deadline::in(0);
-  std::map<int, Descriptor> ranks_;  // each becomes readable when its rank ends
+  std::map<pid_t, LaunchedRank> ranks_;
   bool has_lost_a_rank_ = false;
   bool has_failed_ = false;
 };

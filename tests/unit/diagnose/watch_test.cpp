@@ -285,6 +285,7 @@ TEST(Watch, NamesTheNodeThatWentFirstOnlyIfOneDid) {
   };
   const auto vanished = [](const char* host, double at) { return Departure{host, at}; };
   EXPECT_EQ(end_of({}), "completed");
+  EXPECT_EQ(end_of({{"a", 999, 0, Exit::Unseen}}), "unknown");
   EXPECT_FALSE(ending_of({{exited("a", 999, 1)}, 3, true, {}, 1000, 990, 10, 940}).first);
   EXPECT_EQ(end_of({vanished("a", 950)}), "completed");
   EXPECT_EQ(end_of({exited("a", 999.01, 1), killed("b", 999, SIGSEGV), exited("c", 999.02, 1)}),
