@@ -34,8 +34,8 @@ void LossFinder::remember(const SampleRound& round, const JobTraffic& traffic) {
 }
 
 std::optional<Episode> LossFinder::losses_of(const std::vector<std::size_t>& ends,
-                                                    const SampleRound& round,
-                                                    const WatchTerms& terms) const {
+                                             const SampleRound& round,
+                                             const WatchTerms& terms) const {
   const auto is_end = [&](std::size_t node) { return std::count(ends.begin(), ends.end(), node); };
   Episode episode{EpisodeKind::Losses, {}, round.ended};
   FlowFacts& facts = episode.flow;
@@ -68,8 +68,8 @@ std::optional<Episode> LossFinder::losses_of(const std::vector<std::size_t>& end
   }
   const bool is_node = ends.size() == 1;
   const int needed = terms.samples_needed(is_node ? kLossyRoundsForNode : kLossyRoundsForPair);
-  if (rounds < (terms.is_brief() ? needed / 2 : needed) ||
-      theirs < kLeastShareOfLosses * all || (is_node && peers.size() < 2))
+  if (rounds < (terms.is_brief() ? needed / 2 : needed) || theirs < kLeastShareOfLosses * all ||
+      (is_node && peers.size() < 2))
     return std::nullopt;
   const bool does_harm =
       unanswered_rounds >= 2 ||
@@ -89,7 +89,7 @@ std::optional<Episode> LossFinder::losses_of(const std::vector<std::size_t>& end
 }
 
 void LossFinder::take(const SampleRound& round, const JobTraffic& traffic, const WatchTerms& terms,
-                                    EpisodeLog& log) {
+                      EpisodeLog& log) {
   remember(round, traffic);
   const std::vector<LossyPair>& latest = losses_.back().pairs;
   if (latest.empty()) return;
