@@ -41,6 +41,10 @@ class Quarantine {
     } catch (const std::exception& error) {
       tell_user(fmt::format("fabric-diag: the reservation {} is left in place: {}\n", reservation_,
                             error.what()));
+      for (const auto& [node, reason] : reasons_) {
+        tell_user(fmt::format("fabric-diag: drain {} again before that ends; its reason was: {}\n",
+                              node, printable_line(reason)));
+      }
     }
   }
 
@@ -119,23 +123,21 @@ void add_partners(const std::map<std::string, Inquiry>& inquiries, const NodeSta
 }
 
 // "" if the confirmed node may be drained.
-const char* objection_to_drain(const Ruling& ruling, const Finding& finding,
-                               const VerifyOptions& options) {
+const char* objection_to_drain(const Ruling& ruling, const Finding& finding) {
   if (!ruling.is_own_fault()) return "that takes a fault of this node alone";
-  // As a suspect it meets its neighbours, which are likelier to be of its kind.
-  const bool met_strangers = options.patrol && options.patrol->is_routine && finding.traffic &&
-                             finding.traffic->standard == Standard::OtherKinds;
+  // Its own kind may only have been busy.
+  const bool met_strangers = finding.traffic && finding.traffic->standard == Standard::OtherKinds;
   return met_strangers ? "it has met only other kinds of node so far" : "";
 }
 
 // While the job still holds them, so that no other starts there in between.
 void drain_faulty(const Cluster& cluster, std::vector<Ruling>& rulings,
-                  const VerifyOptions& options, const PrologConfig& config) {
+                  const PrologConfig& config) {
   if (config.action != PrologAction::Drain || ::geteuid() != 0) return;
   for (Ruling& ruling : rulings) {
     const std::optional<Finding>& finding = ruling.finding;
     if (!finding) continue;
-    ruling.drain_account = framed("not drained: ", objection_to_drain(ruling, *finding, options));
+    ruling.drain_account = framed("not drained: ", objection_to_drain(ruling, *finding));
     if (!ruling.drain_account.empty()) continue;
     try {
       ruling.drain_account =
@@ -146,13 +148,17 @@ void drain_faulty(const Cluster& cluster, std::vector<Ruling>& rulings,
   }
 }
 
-SiteRecord record_of_verify(const Report& report, const std::vector<Ruling>& rulings) {
+SiteRecord record_of_verify(const Report& report, const std::vector<Ruling>& rulings,
+                            const VerifyOptions& options) {
   SiteRecord record = record_of(report);
   record.kind = RecordKind::Verify;
   record.time = std::time(nullptr);
   for (const auto& [node, standing, grounds, charge, finding, account] : rulings) {
     RecordedRuling& ruling =
         record.rulings.emplace_back(RecordedRuling{node, standing, "", "", ""});
+    // A routine round does not know what jobs have blamed the node for, and so has not tested that.
+    if (standing == Standing::Cleared && options.patrol && options.patrol->is_routine)
+      ruling.standing = Standing::Undecided;
     if (!finding) continue;
     // The history holds a switch's fault against its uplinks.
     if (finding->blames(Culprit::Switch)) ruling.standing = Standing::Undecided;
@@ -235,8 +241,8 @@ std::vector<Ruling> test_suspects(const Cluster& cluster, const NodeStates& stat
   const OwnProbe probe = probe_own_job(job, launch, config);
   announce_or_remove(probe, options.patrol);
   std::vector<Ruling> rulings = rule_on(suspects, peers, probe.report, baseline, inquiries);
-  drain_faulty(cluster, rulings, options, config.prolog);
-  const auto record = [&] { return record_of_verify(probe.report, rulings); };
+  drain_faulty(cluster, rulings, config.prolog);
+  const auto record = [&] { return record_of_verify(probe.report, rulings, options); };
   leave_record(config.history.spool, record, Patience::kSeconds);
   return rulings;
 }

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <array>
+#include <climits>
 #include <cstring>
 #include <random>
 
@@ -17,6 +19,7 @@ namespace {
 
 constexpr std::size_t kRecordsPerTransaction = 20'000;
 constexpr std::size_t kPartsPerTransaction = 300'000;  // which are held in memory
+constexpr const char* kKeeperFile = ".keeper";
 constexpr Time kWritingSeconds = 3600;
 constexpr Time kSetAsideSeconds = 30 * kDay;
 
@@ -33,6 +36,7 @@ class Spool {
   }
 
   Intake take_into(Database& database) {
+    claim_for(database);
     const std::vector<std::string> names = list_folder(folder_);
     for (auto next = names.begin(); next != names.end();) {
       std::vector<const std::string*> entered;
@@ -70,6 +74,22 @@ class Spool {
       if (::renameat(fd_.get(), kSetAsideFolder, fd_.get(), random_word().c_str()) != 0) break;
     }
     throw_errno("make", folder_ / kSetAsideFolder);
+  }
+
+  // On any other machine, the same command would start a second history and take this one's
+  // records.
+  void claim_for(Database& database) const {
+    std::array<char, HOST_NAME_MAX + 1> here{};
+    ::gethostname(here.data(), HOST_NAME_MAX);
+    const Path file = folder_ / kSetAsideFolder / kKeeperFile;
+    const std::string keeper = read_attribute(file);
+    if (keeper == here.data()) return;
+    if (!keeper.empty() && database.number("SELECT count(*) FROM parts") == 0) {
+      throw std::runtime_error(fmt::format(
+          "the history is kept on {}, so no record is taken here; to start anew, remove {}", keeper,
+          file.string()));
+    }
+    write_atomically(file, here.data(), 0600);
   }
 
   bool set_aside(const std::string& name, const char* cause, uid_t owner) {
@@ -133,7 +153,9 @@ class Spool {
   void tidy_side_folder() {
     for (const std::string& name : list_folder(folder_ / kSetAsideFolder)) {
       struct stat status {};
-      if (::fstatat(side_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+      if (name == kKeeperFile ||
+          ::fstatat(side_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
+        continue;
       if (now_ - status.st_ctime < kSetAsideSeconds ||
           ::unlinkat(side_.get(), name.c_str(), S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0) != 0) {
         ++intake_.set_aside_in_all;

@@ -19,6 +19,14 @@ constexpr double kLeftAfterGoodJob = 0.93;
 constexpr int kMostGoodJobsOfUser = 5;
 constexpr double kFewestOpenPoints = 0.5;
 constexpr Time kLapseSeconds = 30 * kDay;
+constexpr int kLeastGapOfFitfulFault = 2;
+
+// A short probe often misses these.
+bool comes_and_goes(const Sighting& claim) {
+  const auto id = enum_named<FindingId>(claim.finding);
+  return id == FindingId::UnstableLink || id == FindingId::LinkErrors ||
+         id == FindingId::DataCorruption;
+}
 
 // Claims against a part that follow each other before the earlier ones have faded.
 struct Episode {
@@ -52,8 +60,9 @@ class Scales {
   void add(const Sighting& sighting) {
     const bool follows_thinned = std::exchange(was_thinned_, sighting.is_thinned);
     // Thinned claims must not add up, now that the good jobs between them are gone.
-    if (episode_.began != 0 && (sighting.is_thinned || follows_thinned ||
-                                sighting.time - episode_.last_claim > kLapseSeconds)) {
+    const bool has_lapsed =
+        !episode_.is_confirmed && sighting.time - episode_.last_claim > kLapseSeconds;
+    if (episode_.began != 0 && (sighting.is_thinned || follows_thinned || has_lapsed)) {
       if (sighting.outcome == Outcome::DidWell) return close(sighting);
       episode_ = {};
     }
@@ -95,6 +104,8 @@ class Scales {
     // Its partner's fault must not undo what it has done well.
     if (is_shared && episode_.own_claims > 0 && !episode_.is_common()) return;
     if (episode_.accuses()) episode_.longest_gap = std::max(episode_.longest_gap, episode_.streak);
+    if (comes_and_goes(claim))
+      episode_.longest_gap = std::max(episode_.longest_gap, kLeastGapOfFitfulFault);
     if (!is_shared) ++episode_.own_claims;
     if (!is_shared && accuser != kNoUser) users_.insert(accuser);
     episode_.is_confirmed = episode_.is_confirmed || claim.outcome == Outcome::Confirmed;

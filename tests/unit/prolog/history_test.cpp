@@ -101,6 +101,17 @@ TEST_F(History, ClearsOnlyByWhatWouldHaveShownTheFault) {
             std::pair(name_of(State::Blamed), 3L));
 }
 
+TEST_F(History, OneGoodJobClearsNeitherAFitfulFaultNorAConfirmedOne) {
+  enter(blaming("cn2", "cn[1-4]", "unstable-link"));
+  enter(verifying("cn3", Standing::Confirmed), 0);
+  enter(job("cn[1-4]"));
+  EXPECT_EQ(state("cn2"), "blamed");
+  now += 40 * kDay;
+  enter(job("cn[1-4]"));
+  EXPECT_EQ(state("cn2"), "cleared");
+  EXPECT_EQ(state("cn3"), "confirmed");
+}
+
 TEST_F(History, FindsTheNodeThatSlowPairsHaveInCommon) {
   enter(job("cn[5-6]"), 1);
   enter(job("cn[7-8]"), 2);

@@ -48,6 +48,16 @@ TEST_F(SiteSpool, HoldsAStepsLastRecordAlone) {
   EXPECT_THAT(list_folder(spool), testing::ElementsAre(kSetAsideFolder));
 }
 
+TEST_F(SiteSpool, IsLeftToTheMachineThatKeepsTheHistory) {
+  take_in(spool, database, now);
+  scratch.write("spool/.set-aside/.keeper", "another-machine");
+  put("record", encode(job("cn[1-4]")));
+  EXPECT_THROW(take_in(spool, database, now), std::runtime_error);
+  // The database has been moved here.
+  enter(job("cn[1-4]"));
+  EXPECT_EQ(take_in(spool, database, now).taken, 1);
+}
+
 TEST_F(SiteSpool, SetsBadInputAsideAndLeavesWhatIsNewer) {
   const std::string good = encode(blaming("cn3"));
   const Path outside = scratch.write("outside", good, 0600);
