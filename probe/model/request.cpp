@@ -9,9 +9,8 @@ namespace {
 [[noreturn]] void refuse_request(const std::string& cause) {
   throw std::invalid_argument(
       cause +
-      "; use MODE[,KEY[=VALUE]]... with MODE env, probe, watch or off, and the "
-      "keys budget=SECONDS, dir=PATH, ppn=N, strict, quiet, watch, interval=SECONDS and "
-      "stall=SECONDS");
+      "; use MODE[,KEY[=VALUE]]... with MODE watch, env, probe or off, and the keys "
+      "budget=SECONDS, dir=PATH, ppn=N, strict, quiet, watch, interval=SECONDS and stall=SECONDS");
 }
 
 double key_number(const std::string& key, const std::string& value, const char* digits,

@@ -32,7 +32,8 @@ TEST(Request, HasRoomForAnyPathAndNoMore) {
 TEST(Request, ARefusalListsWhatIsValid) {
   for (const char* bad : {"", "prob", "probe,", "probe,budget", "probe,budget=0", "probe,budget=5s",
                           "probe,budget=nan", "probe,budget=1.2.3", "probe,ppn=1.5", "probe,ppn=-1",
-                          "probe,dir=", "probe,strict=0", "env,probe"}) {
+                          "probe,dir=", "probe,strict=0", "env,probe", "watch,interval=0.5",
+                          "watch,stall=0", "probe,watch=1"}) {
     EXPECT_THAT(error_of([&] { parse_request(bad); }), testing::HasSubstr("env, probe or off"))
         << bad;
   }
