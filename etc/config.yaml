@@ -70,7 +70,7 @@
   ## Example. The mode (env if not given) of each srun in a job without the option. The first
   ## entry counts whose partitions, min_nodes and max_nodes fit the job. It is quiet unless that
   ## is false. mode: watch watches each step, and watch: true does so after a probe.
-#  defaults: [{partitions: [debug], mode: "off"}, {min_nodes: 16, max_nodes: 2048, mode: probe, quiet: true}]
+#  defaults: [{partitions: [debug], mode: "off"}, {min_nodes: 16, max_nodes: 2048, mode: probe, watch: true, quiet: true}]
   ## Example. Cuts a larger budget= or --budget.
 #  max_budget_seconds: 45
   ## The step id from which a job records only changes.

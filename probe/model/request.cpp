@@ -10,7 +10,7 @@ namespace {
   throw std::invalid_argument(
       cause +
       "; use MODE[,KEY[=VALUE]]... with MODE watch, env, probe or off, and the keys "
-      "budget=SECONDS, dir=PATH, ppn=N, strict, quiet, watch, interval=SECONDS and stall=SECONDS");
+      "watch, interval=SECONDS, stall=SECONDS, budget=SECONDS, dir=PATH, ppn=N, strict and quiet");
 }
 
 double key_number(const std::string& key, const std::string& value, const char* digits,

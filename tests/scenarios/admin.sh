@@ -134,7 +134,7 @@ the_active_probe_runs_unprivileged() {
   expect_text out 'other than root'
   expect_nothing_running
 }
-scenario the_active_probe_runs_unprivileged -n 1
+slow_scenario the_active_probe_runs_unprivileged -n 1
 
 from_complaint_to_drain_and_back() {
   listen_to_syslog
@@ -197,7 +197,7 @@ from_complaint_to_drain_and_back() {
   eventually test -e waiter.out
   expect_equal "$(scontrol show reservation)" "No reservations in the system"
 }
-scenario from_complaint_to_drain_and_back -n 4 -c Prolog=@LAB@/prolog
+slow_scenario from_complaint_to_drain_and_back -n 4 -c Prolog=@LAB@/prolog
 
 the_prolog_fails_open() {
   listen_to_syslog

@@ -106,7 +106,7 @@ a_bridge_has_one_address_on_two_nodes() {
   OMPI_MCA_btl_tcp_if_exclude=lo,docker0 look env
   expect_findings
 }
-scenario a_bridge_has_one_address_on_two_nodes -n 2
+slow_scenario a_bridge_has_one_address_on_two_nodes -n 2
 
 one_node_is_set_up_wrongly() {
   look env --ntasks-per-node=2

@@ -41,7 +41,7 @@ traffic_on_the_management_network() {
   job env OMPI_MCA_btl_tcp_if_include=mgmt0
   expect_report '.verdict == "ok"'
 }
-scenario traffic_on_the_management_network -n 2
+slow_scenario traffic_on_the_management_network -n 2
 
 a_setting_names_what_is_not_there() {
   job probe,strict "${over_ucx[@]}" UCX_NET_DEVICES=mlx5_9:1

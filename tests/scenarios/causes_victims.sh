@@ -40,7 +40,7 @@ an_interface_leads_nowhere() {
   expect_text err 'export OMPI_MCA_btl_tcp_if_include=fab0$'
   expect_exclusion ''
 }
-scenario an_interface_leads_nowhere -n 3
+slow_scenario an_interface_leads_nowhere -n 3
 
 # Only where hwloc has its GL plugin.
 a_server_that_is_no_display_holds_hwloc_up() {

@@ -36,7 +36,7 @@ a_slow_switch_is_blamed_instead_of_its_nodes() {
   expect_text err 'switch leaf2'
 }
 # Three nodes share each uplink of one node's speed, which is no fault.
-scenario a_slow_switch_is_blamed_instead_of_its_nodes -n 9 -l 3 -u 400mbit
+slow_scenario a_slow_switch_is_blamed_instead_of_its_nodes -n 9 -l 3 -u 400mbit
 
 a_late_node_is_named() {
   sabotage late cn2
@@ -55,7 +55,7 @@ one_or_two_nodes_have_nothing_to_compare_with() {
   expect_report '.verdict == "ok" and .coverage.pairs_measured == 2'
   expect_lines "$(step_folder)/mpi-fabric-probe.tsv" $'^[01]\tnode1\t[01]\tnode1\t' 2
 }
-scenario one_or_two_nodes_have_nothing_to_compare_with -n 2
+slow_scenario one_or_two_nodes_have_nothing_to_compare_with -n 2
 
 a_cut_pair_is_named_and_the_rest_measured() {
   cut_pair 2 4
@@ -82,7 +82,7 @@ large_messages_that_stall_point_at_the_mtu() {
   expect_findings 'unreachable-pair node1,node3'
   expect_text err MTU
 }
-scenario large_messages_that_stall_point_at_the_mtu -n 4
+slow_scenario large_messages_that_stall_point_at_the_mtu -n 4
 
 changed_data_is_caught() {
   sabotage corrupt cn3

@@ -139,4 +139,4 @@ a_batch_job_without_exports() {
   expect_equal "$(echo deep/reports/fabric-diag-3/step-*)" \
     "deep/reports/fabric-diag-3/step-0 deep/reports/fabric-diag-3/step-batch"
 }
-scenario a_batch_job_without_exports -n 2
+slow_scenario a_batch_job_without_exports -n 2

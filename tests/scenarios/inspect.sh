@@ -102,7 +102,7 @@ gdb_takes_the_stacks_where_there_is_no_eu_stack() {
   echo >gate
   end_patient 3
 }
-scenario gdb_takes_the_stacks_where_there_is_no_eu_stack -n 3
+slow_scenario gdb_takes_the_stacks_where_there_is_no_eu_stack -n 3
 
 # fake_debugger COMMAND: an eu-stack that stops its rank, as a real one does, and then runs that.
 fake_debugger() {

@@ -17,7 +17,7 @@ run_tries_mpirun_unless_the_script_uses_only_srun() {
   batch -N2 <<<"$probe; srun $PROGRAMS/hello"
   expect_status 0
 }
-scenario run_tries_mpirun_unless_the_script_uses_only_srun -n 2
+slow_scenario run_tries_mpirun_unless_the_script_uses_only_srun -n 2
 
 a_window_that_cannot_be_made_is_named_with_its_cure() {
   export OMPI_MCA_osc=sm,rdma
@@ -37,4 +37,4 @@ every_known_call_works_on_a_healthy_cluster() {
   expect_report "$all_work"
   expect_equal "$(find . -name 'mpi-io-*')" ""
 }
-scenario every_known_call_works_on_a_healthy_cluster -n 2
+slow_scenario every_known_call_works_on_a_healthy_cluster -n 2

@@ -29,7 +29,7 @@ SCRIPT
   expect_text out '^[1-9]'
   expect_equal "$(echo fabric-diag-*)" 'fabric-diag-*'
 }
-scenario dry_run_prints_commands_that_work -n 2
+slow_scenario dry_run_prints_commands_that_work -n 2
 
 the_example_script_loads_a_module() {
   remove_plugin

@@ -15,7 +15,7 @@ a_bad_second_adapter_is_named() {
   run srun -N4 --fabric-diag=probe,budget=3 true
   expect_report 'any(.findings[]; .id == "adapters-untested" and (.summary | test("fab0, fab1")))'
 }
-scenario a_bad_second_adapter_is_named -n 4
+slow_scenario a_bad_second_adapter_is_named -n 4
 
 the_steps_own_task_count_is_tested_once() {
   batch -N2 --exclusive --fabric-diag=probe <<<'srun -n2 true; srun -n8 true; srun -n8 true'

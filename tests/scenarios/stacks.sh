@@ -104,7 +104,7 @@ SCRIPT
   expect_launch mpirun "$(last_step)"
   expect_nothing_running
 }
-scenario intel_mpi_under_its_own_launcher -n 2
+slow_scenario intel_mpi_under_its_own_launcher -n 2
 
 a_cut_pair_is_named_under_ucx_and_libfabric() {
   local stack
@@ -184,7 +184,7 @@ SCRIPT
   expect_relayed mpirun.mpich /libmpich.so.12 "$(last_step)"
   expect_nothing_running
 }
-scenario the_own_launcher_is_used_when_slurm_offers_no_pmi -n 3 -l 2
+slow_scenario the_own_launcher_is_used_when_slurm_offers_no_pmi -n 3 -l 2
 
 the_own_launcher_is_used_when_slurms_pmi_fails() {
   cat >"$LAB/task-prolog" <<'SCRIPT'

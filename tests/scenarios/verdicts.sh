@@ -19,7 +19,7 @@ a_stale_probe_is_run_again() {
   expect_status 0
   expect_report '.probe.step == "0" and .probe.age_seconds < 60' 2
 }
-scenario a_stale_probe_is_run_again -n 3
+slow_scenario a_stale_probe_is_run_again -n 3
 
 a_running_job_is_measured_from_outside() {
   as_user sbatch -N3 --wrap="export UCX_NET_DEVICES=fab0 UCX_TLS=tcp,self
@@ -59,7 +59,7 @@ under_mpirun_the_verdict_appears_once() {
   expect_text out 'caused by this stop'
   expect_nothing_running
 }
-scenario under_mpirun_the_verdict_appears_once -n 3
+slow_scenario under_mpirun_the_verdict_appears_once -n 3
 
 a_script_without_a_step_gets_a_verdict() {
   batch -N2 --fabric-diag=probe <<<'exit 5'

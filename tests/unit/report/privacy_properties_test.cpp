@@ -75,7 +75,7 @@ struct Planter {
         // fabric-diag or the kernel makes these from numbers. XML has tests of its own.
         static const Spellings kept = split(
             "kind profile key build_id id step started cpus cores probed_in_step probe_key "
-            "local_cpus online_cpus firmware xml",
+            "local_cpus online_cpus firmware xml cells",
             " ");
         if (!is_one_of(name, kept)) this->plant(field);
       });
