@@ -38,7 +38,7 @@ void register_option(spank_t spank) {
       const_cast<char*>(
           "Diagnose MPI and the fabric. MODE is env (snapshot each step), probe (also "
           "time all pairs of nodes), watch (also follow the whole run) or off. Keys: "
-          "budget=SECONDS, dir=PATH, ppn=N, "
+          "budget=SECONDS, dir=PATH, ppn=N, tests=LIST, "
           "strict, quiet, watch, interval=SECONDS, stall=SECONDS."),
       1,
       0,

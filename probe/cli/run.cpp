@@ -16,6 +16,7 @@ namespace {
 struct RunOptions {
   AllocationOptions launch;
   std::string job;  // "": the one that this runs in
+  std::string tests;
   int budget_seconds = 30;
   bool dry_run = false;
   bool json = false;
@@ -31,6 +32,7 @@ int print_commands(const PlannedRun& planned) {
 
 int run_in_allocation(RunOptions options, const std::string& config_file) {
   options.launch.request.budget_seconds = options.budget_seconds;
+  if (!options.tests.empty()) options.launch.request.tests = parse_tests(options.tests);
   const Config config = load_checked_config(config_file);
   PlannedRun planned = options.job.empty()
                            ? plan_in_allocation(options.launch, config, current_environment())
@@ -69,6 +71,7 @@ void declare_run(CommandLine& root) {
   command.flag("--dry-run", options->dry_run, "Only print the compile and srun commands");
   command.number("--ntasks", options->launch.tasks, 2, 1 << 24, "Probe ranks in all");
   command.number("--ppn", options->launch.request.ranks_per_node, 1, 1024, "Probe ranks per node");
+  command.option("--tests", options->tests, "all, or some of pairs+collectives+load+gpu");
   command.number("--budget", options->budget_seconds, 1, 86400,
                  "Most seconds to take (default 30)");
   declare_launch_options(command, options->launch);

@@ -65,6 +65,7 @@ JobLauncher own_launcher_of(const ProbePlan& plan) {
 
 void follow_application(ProbePlan& plan, StepInfo& step, JobLauncher launcher) {
   if (step.request.mode != Mode::Probe) return;
+  plan.tests = step.request.tests;
   plan.calls = imported_calls(plan);
   if (launcher.can_be_repeated()) {
     start_through(std::move(launcher), plan);
@@ -79,6 +80,8 @@ void follow_application(ProbePlan& plan, StepInfo& step, JobLauncher launcher) {
 
 std::string application_key(const ProbePlan& plan) {
   std::string key;
+  plan.tests.for_each_field(
+      [&](std::string_view test, bool is_chosen) { key += is_chosen ? test : "-"; });
   for (const CallTrial& trial : plan.calls) {
     key += fmt::format("{} {} {}\n", trial.call, trial.likely_called, trial.library_path);
   }

@@ -10,7 +10,8 @@ namespace {
   throw std::invalid_argument(
       cause +
       "; use MODE[,KEY[=VALUE]]... with MODE watch, env, probe or off, and the keys "
-      "watch, interval=SECONDS, stall=SECONDS, budget=SECONDS, dir=PATH, ppn=N, strict and quiet");
+      "watch, interval=SECONDS, stall=SECONDS, budget=SECONDS, dir=PATH, ppn=N, tests=LIST, strict "
+      "and quiet");
 }
 
 double key_number(const std::string& key, const std::string& value, const char* digits,
@@ -38,6 +39,8 @@ void apply_request_key(Request& request, std::string_view item) {
   } else if (key == "ppn") {
     request.ranks_per_node =
         static_cast<int>(key_number(key, value, "0123456789", "1 to 1024 ranks", 1, 1024));
+  } else if (key == "tests") {
+    request.tests = parse_tests(value);
   } else if (key == "dir") {
     if (value.empty()) refuse_request("dir needs a path");
     request.dir = value;
@@ -50,6 +53,23 @@ void apply_request_key(Request& request, std::string_view item) {
 }
 
 }  // namespace
+
+Tests parse_tests(std::string_view text) {
+  Tests tests{false, false, false};
+  for (std::size_t from = 0; from <= text.size();) {
+    const std::string name(text.substr(from, text.find('+', from) - from));
+    from += name.size() + 1;
+    bool is_known = name == "pairs";
+    tests.for_each_field([&](std::string_view test, bool& is_chosen) {
+      if (name == test || name == "all") is_known = is_chosen = true;
+    });
+    if (!is_known) {
+      throw std::invalid_argument("unknown test '" + name +
+                                  "'; use all, or join pairs, collectives, load and gpu with +");
+    }
+  }
+  return tests;
+}
 
 Request parse_request(std::string_view text) {
   constexpr std::size_t kLongestOption = 8192;  // room for any path

@@ -56,6 +56,7 @@ struct ProbePlan {
   std::map<std::string, std::vector<std::string>> stall_suspects;  // each with its partners
   bool watches_links = true;  // for long enough to see one that comes and goes
   std::string map_file;
+  Tests tests{false, false, false};
   // What follow_application adds.
   std::optional<JobLauncher> job_launcher;
   bool tries_own_launcher = false;  // after the probe, where the job's way of starting is unknown

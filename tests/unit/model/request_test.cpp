@@ -23,6 +23,19 @@ TEST(Request, TakesEveryKey) {
   EXPECT_TRUE(request.strict && request.quiet);
 }
 
+TEST(Request, ChoosesTests) {
+  const auto chosen = [](const char* text) {
+    const Tests tests = parse_request(text).tests;
+    return std::tuple(tests.collectives, tests.load, tests.gpu);
+  };
+  EXPECT_EQ(chosen("probe"), std::tuple(false, false, true));
+  EXPECT_EQ(chosen("probe,tests=pairs"), std::tuple(false, false, false));
+  EXPECT_EQ(chosen("probe,tests=load+collectives,quiet"), std::tuple(true, true, false));
+  EXPECT_EQ(chosen("probe,tests=all"), std::tuple(true, true, true));
+  for (const char* bad : {"probe,tests", "probe,tests=", "probe,tests=load+", "probe,tests=gpus"})
+    EXPECT_THAT(error_of([&] { parse_request(bad); }), testing::HasSubstr("load and gpu")) << bad;
+}
+
 TEST(Request, HasRoomForAnyPathAndNoMore) {
   EXPECT_EQ(parse_request("env,dir=" + std::string(8184, 'x')).dir.size(), 8184);
   EXPECT_THAT(error_of([] { parse_request("env,dir=" + std::string(8185, 'x')); }),
