@@ -125,11 +125,6 @@ bool explains_slowness(const Finding& cause, const Finding& symptom, const Case&
   if (id_is(cause, {Id::LinkDegraded, Id::PcieDegraded, Id::LinkErrors, Id::PortDown})) {
     return carried_the_bytes(cause, symptom, job);
   }
-  // A node that is late with every message can also starve a stream, which is not its peer's fault.
-  if (cause.id == Id::SlowNode && symptom.id == Id::SlowPair) {
-    return cause.traffic && cause.traffic->symptom == Symptom::HighLatency &&
-           cause.device == symptom.device;
-  }
   // A fallback of all nodes explains why all are slow, but not why one is slower still.
   return cause.id == Id::TransportFallback &&
          (symptom.id == Id::SlowFabric || cause.nodes.size() <= symptom.nodes.size());

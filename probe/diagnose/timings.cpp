@@ -94,6 +94,29 @@ void drop_explained_latency(std::vector<Suspect>& suspects, const TimingTable& t
   suspects.erase(std::remove_if(suspects.begin(), suspects.end(), explained), suspects.end());
 }
 
+// A node that is late with every message also starves some streams, which is not its peers' fault.
+void drop_streams_of_late_nodes(std::vector<Suspect>& blamed, std::vector<Suspect>& unconfirmed,
+                                const TimingTable& table) {
+  std::set<std::string> late;
+  for (const Suspect& suspect : blamed) {
+    if (suspect.culprit == Culprit::Node && suspect.symptom == Symptom::HighLatency)
+      late.insert(suspect.name);
+  }
+  const auto is_starved = [&](const Suspect& suspect) {
+    return suspect.symptom == Symptom::LowBandwidth &&
+           std::all_of(suspect.pairs.begin(), suspect.pairs.end(), [&](std::uint32_t pair) {
+             return late.count(table.endpoints[table.pairs[pair].src].host) != 0 ||
+                    late.count(table.endpoints[table.pairs[pair].dst].host) != 0;
+           });
+  };
+  const auto is_starved_pair = [&](const Suspect& suspect) {
+    return suspect.culprit == Culprit::Pair && is_starved(suspect);
+  };
+  blamed.erase(std::remove_if(blamed.begin(), blamed.end(), is_starved_pair), blamed.end());
+  unconfirmed.erase(std::remove_if(unconfirmed.begin(), unconfirmed.end(), is_starved),
+                    unconfirmed.end());
+}
+
 void check_expected_bandwidth(const Comparison& comparison, const Expectations& expect,
                               Findings& findings) {
   std::set<int> hops;
@@ -186,6 +209,7 @@ TimingJudgement judge_timings(const TimingTable& measured, const Expectations& e
     }
   }
   drop_explained_latency(blamed, table);
+  drop_streams_of_late_nodes(blamed, unconfirmed, table);
 
   judgement.findings = blame(comparison, blamed);
   check_expected_bandwidth(comparison, expect, judgement.findings);

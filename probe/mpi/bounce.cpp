@@ -65,7 +65,7 @@ void perform(const experiment::Bounce& bounce, const Link& link, bool sends, Rea
     follow_trips(link, bounce, inbox.slot(0));
   }
   reading.corrupt = !inbox.is_intact(1);
-  reading.pings_preempted_percent = watch.percent();
+  reading.pings_preempted_percent = watch.queued_percent();
 }
 
 }  // namespace fabric_diag

@@ -1,6 +1,5 @@
 #include <array>
 #include <optional>
-#include <thread>
 
 #include "inbox.hpp"
 #include "perform.hpp"
@@ -83,8 +82,7 @@ class FloodRun {
       if (done != 0) break;
       opened = before;
       keep_deadline();
-      if (before - asked > kSpinningSeconds)
-        std::this_thread::sleep_for(std::chrono::microseconds(100));
+      if (before - asked > kSpinningSeconds) PreemptionWatch::nap(100e-6);
     }
     return has_time && *peer_has_time != 0 ? std::optional(opened) : std::nullopt;
   }
@@ -104,7 +102,7 @@ void perform(const experiment::Flood& flood, const Link& link, bool /*sends*/, R
   reading.progress = Progress::SmallMessages;
   const PreemptionWatch watch;
   FloodRun(link, flood).run(reading);
-  reading.stream_preempted_percent = watch.percent();
+  reading.stream_preempted_percent = watch.lost_percent();
 }
 
 }  // namespace fabric_diag

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <thread>
+
+#include "preemption.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -111,8 +111,7 @@ double Link::wait(MPI_Request& request, double nap_seconds) const {
     keep_patience(start, begun, before);
     const double waited = after - start;
     if (nap_seconds > 0 || (waited > kSpinSeconds && after - before < kIdleTestSeconds)) {
-      const double nap = std::max(nap_seconds, std::clamp(waited / 8, 100e-6, 500e-6));
-      std::this_thread::sleep_for(std::chrono::duration<double>(nap));
+      PreemptionWatch::nap(std::max(nap_seconds, std::clamp(waited / 8, 100e-6, 500e-6)));
     }
   }
   attention_.end_wait(begun);

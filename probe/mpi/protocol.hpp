@@ -92,7 +92,7 @@ struct Reading {
   std::uint32_t received_KiB = 0;
   double bandwidth_MBps = 0;  // of what this rank received
   double latency_us = 0;      // of the round trips that this rank began
-  // How much of each phase it spent waiting for a CPU.
+  // How much of each phase it was kept off its CPU.
   int stream_preempted_percent = 0;
   int pings_preempted_percent = 0;
   std::uint32_t burst_KiB = 0;

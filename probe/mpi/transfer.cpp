@@ -59,7 +59,7 @@ void perform(const experiment::Transfer& transfer, const Link& link, bool sends,
   } else {
     echo_pings(link);
   }
-  reading.pings_preempted_percent = pings.percent();
+  reading.pings_preempted_percent = pings.queued_percent();
   reading.progress = Progress::SmallMessages;
   if (transfer.stream_seconds == 0) return;
 
@@ -73,7 +73,7 @@ void perform(const experiment::Transfer& transfer, const Link& link, bool sends,
     }
     if (!transfer.both_ways) break;
   }
-  reading.stream_preempted_percent = streams.percent();
+  reading.stream_preempted_percent = streams.lost_percent();
   if (naps_at(transfer.expected_MBps)) reading.stream_busy_percent = streams.busy_percent();
 }
 

@@ -56,6 +56,7 @@ void Retester::run(double seconds, Deadline end) {
       comparison.emplace(table, expect_);
       continue;
     }
+    if (batch.pairs.empty() && renews_wasted_attempts()) continue;
     // The worst latencies come first. When that many were only noise, so are the rest.
     if (batch.pairs.empty() ||
         (batch.symptom == Symptom::HighLatency && latencies_cleared > 2 * table.endpoints.size())) {
@@ -94,12 +95,31 @@ bool Retester::is_credible(const Comparison& comparison, Symptom symptom,
     return 1 - result.pings_preempted > kPoorLatencyFactor * share;
   // A rank that never got to wait for the link has measured its CPU.
   if (result.stream_busy > 0.8) return false;
-  // A stream rides out most absences, so its best of several tries is never this bad by chance.
-  if (result.stream_preempted < 0.3 || share < 0.35 * (1 - result.stream_preempted / 2))
-    return true;
-  // Otherwise it must repeat, and pairs that had about as little CPU must have done well.
+  // A fast stream stands still with either rank, and any stream does with a whole virtual machine.
+  if (share < kPoorBandwidthShare * (1 - result.stream_preempted)) return true;
+  // It rides out most other absences, so its best of several tries is never this bad by chance.
+  if (share < 0.35 * (1 - result.stream_preempted / 2)) return true;
+  // Otherwise it must repeat, and pairs that had about as little CPU must have done far better.
+  std::vector<float> shares;
+  for (const SoundStream& sound : sound_streams_) {
+    if (1.25 * sound.preempted > result.stream_preempted) shares.push_back(sound.share_of_normal);
+  }
   return std::abs(result.bandwidth_MBps - last_MBps) < 0.05 * last_MBps &&
-         result.stream_preempted < 1.25 * quantile(harmless_preemptions_, 0.75);
+         4 * shares.size() >= sound_streams_.size() &&
+         share < kPoorBandwidthShare * quantile(shares, 0.5);
+}
+
+// What takes the CPUs away often passes within a second.
+bool Retester::renews_wasted_attempts() {
+  bool has_renewed = false;
+  for (auto& [pair, attempts] : attempts_) {
+    if (renewals_left_ == 0 || attempts.wasted < kMostWastedRetests || attempts.last_MBps <= 0)
+      continue;
+    attempts.wasted = 0;
+    --renewals_left_;
+    has_renewed = true;
+  }
+  return has_renewed;
 }
 
 std::size_t Retester::count(const Comparison& comparison, const Retests& batch,
@@ -112,8 +132,11 @@ std::size_t Retester::count(const Comparison& comparison, const Retests& batch,
                               comparison.grade(result.pair, Symptom::NoContact) >= Grade::Poor;
     Attempts& attempts = attempts_[result.pair];
     const double last_MBps = std::exchange(attempts.last_MBps, result.bandwidth_MBps);
-    if (batch.symptom == Symptom::LowBandwidth && !still_bad)
-      harmless_preemptions_.push_back(static_cast<float>(result.stream_preempted));
+    if (batch.symptom == Symptom::LowBandwidth && !still_bad) {
+      const double normal_MBps = comparison.group_of(result.pair).bandwidth_MBps;
+      sound_streams_.push_back(
+          {result.stream_preempted, static_cast<float>(result.bandwidth_MBps / normal_MBps)});
+    }
     if (newly_silent || (still_bad && !is_credible(comparison, batch.symptom, result, last_MBps)))
       continue;
     if (wasted.erase(result.pair) != 0 && !still_bad) ++cleared;

@@ -46,7 +46,12 @@ class Retester {
     int wasted = 0;  // retests that did not count
     double last_MBps = 0;
   };
+  struct SoundStream {
+    double preempted = 0;
+    float share_of_normal = 0;
+  };
 
+  bool renews_wasted_attempts();
   bool is_credible(const Comparison& comparison, Symptom symptom, const RetestResult& result,
                    double last_MBps);
   // Returns how many of the batch's pairs turned out fine.
@@ -56,7 +61,8 @@ class Retester {
   Retestable& subject_;
   Expectations expect_;
   std::map<std::uint32_t, Attempts> attempts_;
-  std::vector<float> harmless_preemptions_;  // of the streams that did well
+  std::vector<SoundStream> sound_streams_;
+  int renewals_left_ = 8;
 };
 
 }  // namespace fabric_diag

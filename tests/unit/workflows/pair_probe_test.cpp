@@ -190,6 +190,28 @@ TEST(PairProbe, ARankThatNeverWaitedForTheLinkCannotAccuseIt) {
   }
 }
 
+TEST(PairProbe, TimeThatAHypervisorTakesIsNotTheLinks) {
+  for (const double share : {0.2, 0.28, 0.5}) {
+    for (const int nodes : {3, 4, 8}) {
+      Trial lasting(MadeUpFabric{nodes});
+      lasting.ranks.theft = {1, share, 1 << 30};
+      EXPECT_THAT(accusations(lasting.run().findings), IsEmpty()) << share << ' ' << nodes;
+    }
+    Trial passing(MadeUpFabric{3});
+    passing.ranks.theft = {1, share, 45};
+    const TimingJudgement judgement = passing.run();
+    EXPECT_THAT(accusations(judgement.findings), IsEmpty()) << share;
+    EXPECT_FALSE(judgement.undecided) << share;
+  }
+}
+
+TEST(PairProbe, TheSlowPairOfALateNodeDoesNotAccuseItsPeer) {
+  MadeUpFabric fabric(4);
+  fabric.delay([](int src, int) { return src == 1; }, 10);
+  fabric.slow_down([](int src, int dst) { return src == 3 && dst == 1; }, 0.6);
+  EXPECT_THAT(accusations(Trial(fabric).run().findings), ElementsAre("slow-node n1"));
+}
+
 TEST(PairProbe, ABusyPeerDoesNotHideASlowNode) {
   for (int peer = 1; peer < 8; ++peer) {
     MadeUpFabric low(8);

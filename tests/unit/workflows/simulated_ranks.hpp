@@ -21,6 +21,12 @@ class SimulatedRanks : public PlayedRanks {
   double preempted = 0;
   int busy_percent = 0;
   int only_busy_receiver = -1;
+  // Through these turns, the hypervisor takes the CPU of one rank for a share of the time.
+  struct Theft {
+    int rank = -1;
+    double share = 0;
+    int until_turn = 0;
+  } theft;
   double slow_pairs_recover_after_seconds = 1e9;
 
  private:
@@ -68,6 +74,11 @@ class SimulatedRanks : public PlayedRanks {
       sender.stream_busy_percent = busy_percent;
       receiver.bandwidth_MBps =
           std::min(bandwidth, most_MBps) * (bandwidth < 12000 && turns % 2 == 0 ? 1 - away / 5 : 1);
+      if (turns < theft.until_turn && (src == theft.rank || dst == theft.rank)) {
+        receiver.bandwidth_MBps *= 1 - theft.share;
+        (src == theft.rank ? sender : receiver).stream_preempted_percent =
+            static_cast<int>(100 * theft.share);
+      }
     }
   }
 };
