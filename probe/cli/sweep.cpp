@@ -16,6 +16,7 @@ namespace {
 struct SweepArguments {
   SweepOptions sweep;
   std::vector<std::string> settings;
+  std::string tests = "pairs";
   int budget_seconds = 30;
   bool json = false;
 };
@@ -23,6 +24,7 @@ struct SweepArguments {
 int sweep_allocation(SweepArguments arguments, const std::string& config_file) {
   SweepOptions& options = arguments.sweep;
   options.launch.request.budget_seconds = arguments.budget_seconds;
+  options.launch.request.tests = parse_tests(arguments.tests);
   for (const std::string& text : arguments.settings) options.choices.push_back(parse_choice(text));
   catch_interruptions();
   const SweepResult result =
@@ -45,6 +47,8 @@ void declare_sweep(CommandLine& root) {
                  "NAME=VALUE to try (default: each transport and device that the nodes offer)");
   command.number("--repeats", options.baseline_runs, kLeastBaselineRuns, 100,
                  "Runs of the baseline, which give the noise (default 5)");
+  command.option("--tests", arguments->tests,
+                 "With collectives, compare those, and by default their algorithms");
   command.number("--budget", arguments->budget_seconds, 1, 86400,
                  "Most seconds for each run (default 30)");
   command.number("--ppn", options.launch.request.ranks_per_node, 1, 1024, "Probe ranks per node");

@@ -39,6 +39,9 @@ constexpr std::array kRules = {
     judge_startup,
     judge_lost_ranks,
     judge_calls,
+    judge_workers,
+    judge_collectives,
+    judge_load,
     judge_stopped_ranks,
     judge_stuck_connections,
     judge_progress,
@@ -48,6 +51,7 @@ constexpr std::array kRules = {
     judge_adapter_distance,
     judge_parameter_checks,
     note_probe_not_run,
+    note_unfinished_tests,
     note_partial_inspection,
     note_partial_watch,
     note_missing_snapshots,
@@ -101,6 +105,7 @@ bool saw_all_that_was_asked(const Evidence& evidence, const Coverage& coverage) 
   if (!wants_timings || (probed_elsewhere && !evidence.probe)) return true;
   // One that ended early may have covered every node, but has not retested what looked slow.
   if (evidence.probe && !evidence.probe->problem.empty()) return false;
+  if (!unfinished_tests(evidence).empty()) return false;
   return coverage.pairs_measured > 0 && coverage.nodes_measured >= coverage.nodes_total;
 }
 

@@ -125,6 +125,7 @@ bool explains_slowness(const Finding& cause, const Finding& symptom, const Case&
   if (id_is(cause, {Id::LinkDegraded, Id::PcieDegraded, Id::LinkErrors, Id::PortDown})) {
     return carried_the_bytes(cause, symptom, job);
   }
+  if (cause.id == Id::Straggler) return !cause.began && symptom.id != Id::SlowLink;
   // A fallback of all nodes explains why all are slow, but not why one is slower still.
   return cause.id == Id::TransportFallback &&
          (symptom.id == Id::SlowFabric || cause.nodes.size() <= symptom.nodes.size());
@@ -171,6 +172,9 @@ bool explains(const Finding& cause, const Finding& symptom, const Case& job) {
     case Id::SlowLink:
     case Id::SlowFabric:
       return explains_slowness(cause, symptom, job);
+    case Id::SlowCollective:
+      return !symptom.nodes.empty() && reaches(cause, symptom) &&
+             id_is(cause, {Id::Straggler, Id::SlowNode, Id::TransportFallback});
     case Id::TransportFallback:
       return explains_fallback(cause, symptom);
     case Id::BadTransportSetting:  // on the other nodes the setting is right

@@ -63,9 +63,18 @@ JobLauncher own_launcher_of(const ProbePlan& plan) {
 
 }  // namespace
 
+void choose_tests(ProbePlan& plan, const StepInfo& step) {
+  plan.tests = step.request.tests;
+  if (!plan.tests.collectives) return;
+  // The first node's second rank is only there for a pair within a node.
+  const int nodes = static_cast<int>(plan.nodes.size());
+  const int own_ranks = plan.tasks == nodes + 1 ? nodes : plan.tasks;
+  plan.application_ranks = step.kind == StepKind::Srun ? std::max(step.tasks, nodes) : own_ranks;
+}
+
 void follow_application(ProbePlan& plan, StepInfo& step, JobLauncher launcher) {
   if (step.request.mode != Mode::Probe) return;
-  plan.tests = step.request.tests;
+  choose_tests(plan, step);
   plan.calls = imported_calls(plan);
   if (launcher.can_be_repeated()) {
     start_through(std::move(launcher), plan);
@@ -79,7 +88,7 @@ void follow_application(ProbePlan& plan, StepInfo& step, JobLauncher launcher) {
 }
 
 std::string application_key(const ProbePlan& plan) {
-  std::string key;
+  std::string key = std::to_string(std::min(plan.application_ranks, plan.tasks + 1));
   plan.tests.for_each_field(
       [&](std::string_view test, bool is_chosen) { key += is_chosen ? test : "-"; });
   for (const CallTrial& trial : plan.calls) {

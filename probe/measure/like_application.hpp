@@ -5,6 +5,9 @@
 
 namespace fabric_diag {
 
+// Those that the step asks for. follow_application does this too.
+void choose_tests(ProbePlan& plan, const StepInfo& step);
+
 // `launcher` is the step's mpirun, if it has one.
 void follow_application(ProbePlan& plan, StepInfo& step, JobLauncher launcher = {});
 

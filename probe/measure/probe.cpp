@@ -8,6 +8,7 @@
 #include "measure/calls/checker.hpp"
 #include "measure/core/traffic_meter.hpp"
 #include "measure/follow_up.hpp"
+#include "measure/groups/team_tests.hpp"
 #include "measure/launcher_trial.hpp"
 #include "measure/like_application.hpp"
 #include "measure/pairs/pair_probe.hpp"
@@ -152,6 +153,7 @@ class Prober {
       if (run_.outcome == ProbeOutcome::Measured && workload_) return sustain(*agents);
       if (run_.outcome == ProbeOutcome::Measured) {
         measure(std::move(agents), method);
+        try_default_collectives(plan_, method, folder_, run_, work_end_, progress_, run_);
         return follow_up(plan_, method, folder_, work_end_, progress_, run_);
       }
 
@@ -181,10 +183,12 @@ class Prober {
     const bool all_worked = std::all_of(run_.calls.begin(), run_.calls.end(), [](const auto& one) {
       return one.status == CallStatus::Works;
     });
-    if (all_finished && all_worked && !run_.launcher_failure) return;
+    if (all_finished && all_worked && !run_.launcher_failure && !team_test_has_failed(run_)) return;
     if (!job_has_ended(plan_.job_id, plan_.environment, end_.or_in(1))) return;
     run_.problem = "the job was ended";
     run_.calls.clear();
+    run_.collectives.reset();
+    run_.load.reset();
     run_.launcher_failure.reset();
     if (run_.timings.pairs.empty()) run_.outcome = ProbeOutcome::NotRun;
     for (RankRecord& rank : run_.ranks) rank.waiting_for_peers = true;
@@ -235,10 +239,15 @@ class Prober {
       const bool finished = measure_with(*agents, controller, pairs);
       run_.timings = pairs.table();
       if (run_.reach.empty()) run_.reach = agents->await_reach(work_end_);
-      const bool intact = record_losses(*agents);
+      bool intact = record_losses(*agents);
       agents->await_tools(work_end_);
       if (relaunches == 0) keep_evidence_of(*agents);
-      if (finished && intact && should_try_calls()) {
+      if (finished && intact && has_team_tests() && all_pairs_work()) {
+        const Deadline end =
+            work_end_.earlier_by(rails_follow(run_.nodes) ? 0.6 * work_end_.seconds_left() : 0.5);
+        intact = run_team_tests(controller, plan_, pairs.transfer(), end, progress_, run_);
+      }
+      if (finished && intact && !plan_.calls.empty() && is_main_run() && all_pairs_work()) {
         progress_.set("trying the application's MPI calls");
         run_.calls = check_calls(*agents, {plan_, method, folder_, progress_, run_.startup_seconds,
                                            work_end_, teardown_seconds_});
@@ -261,13 +270,19 @@ class Prober {
     }
   }
 
+  bool has_team_tests() const {
+    return is_main_run() && (plan_.tests.collectives || plan_.tests.load);
+  }
+  bool rails_follow(const std::vector<NodeSnapshot>& nodes) const {
+    return is_main_run() && !nodes.empty() && has_several_rails(nodes.front(), expect_);
+  }
+
   // Across a broken link every collective hangs, which would say nothing new.
-  bool should_try_calls() const {
+  bool all_pairs_work() const {
     const auto& pairs = run_.timings.pairs;
     const auto passes = [](const auto& timing) { return timing.status == PairStatus::Ok; };
     const auto& beats = run_.timings.heartbeats;
-    return !plan_.calls.empty() && is_main_run() &&
-           std::none_of(beats.begin(), beats.end(), std::mem_fn(&Heartbeat::is_stalling)) &&
+    return std::none_of(beats.begin(), beats.end(), std::mem_fn(&Heartbeat::is_stalling)) &&
            std::all_of(pairs.begin(), pairs.end(), passes) &&
            std::all_of(run_.same_node.begin(), run_.same_node.end(), passes);
   }
@@ -287,13 +302,13 @@ class Prober {
     const double sampling_seconds = std::min(1.0, work_end_.seconds_left() / 10);
     TrafficMeter meter(agents, controller, agents.idle_counters(),
                        work_end_.or_in(sampling_seconds));
-    // On a large job the pairs would use up the budget, and leave none for each adapter alone.
-    const bool rails_follow = is_main_run() && !agents.snapshots().empty() &&
-                              has_several_rails(agents.snapshots().front(), expect_);
     const bool trials_follow = is_main_run() && (!plan_.calls.empty() || plan_.tries_own_launcher);
     const double trial_seconds = trials_follow ? std::min(3.0, 0.1 * work_end_.seconds_left()) : 0;
+    // On a large job the pairs would use up the budget, and leave none for what follows them.
+    const double kept_share =
+        std::min(0.75, (rails_follow(agents.snapshots()) ? 0.6 : 0) + (has_team_tests() ? 0.5 : 0));
     const double kept_seconds =
-        rails_follow ? 0.6 * work_end_.seconds_left() : sampling_seconds / 2 + trial_seconds;
+        std::max(kept_share * work_end_.seconds_left(), sampling_seconds / 2 + trial_seconds);
     const bool finished = pairs.measure(work_end_.earlier_by(kept_seconds));
     std::vector<NodeTraffic> traffic = meter.read(work_end_.or_in(sampling_seconds));
     if (payload_of(traffic) >= payload_of(run_.traffic)) run_.traffic = std::move(traffic);

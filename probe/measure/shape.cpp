@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "collect/snapshot.hpp"
+#include "measure/groups/team_tests.hpp"
 #include "measure/pairs/lanes.hpp"
 #include "measure/startup.hpp"
+#include "slurm/commands.hpp"
 #include "step/interruption.hpp"
 #include "step/memory_needs.hpp"
 
@@ -94,11 +96,17 @@ ProbeRun test_shape(ProbePlan plan, int tasks, const ProbeRun& probe, const JobF
     if (!failed.empty()) record_failed_exchange(agents, failed, run);
   }
   const bool worked = run.outcome == ProbeOutcome::Measured;
+  const bool are_intact =
+      worked && (!plan.tests.collectives ||
+                 run_collectives(agents, probe, work_end.earlier_by(0.5), progress, run));
   if (worked || run.outcome == ProbeOutcome::NotRun) run.ranks.clear();
   run.launch_method = probe.launch_method;
   run.launched_like_application = probe.launched_like_application;
   run.launcher_output = without_secrets(agents.launcher_output(), plan.environment);
-  agents.dismiss(worked, deadline.or_in(4));
+  agents.dismiss(are_intact, deadline.or_in(4));
+  if (team_test_has_failed(run) && job_has_ended(plan.job_id, plan.environment, deadline.or_in(1)))
+    run.collectives.reset();
+  try_default_collectives(plan, *method, folder, probe, work_end, progress, run);
   run.seconds = monotonic_seconds() - start;
   return run;
 }

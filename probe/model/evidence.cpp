@@ -13,6 +13,13 @@ const Keyed* with_key(const std::vector<Keyed>& all, const std::string& key) {
 
 }  // namespace
 
+const CollectiveTests* collectives_of(const Evidence& evidence) {
+  for (const auto* run : {&evidence.shape, &evidence.probe}) {
+    if (evidence.probe && *run && (*run)->collectives) return &*(*run)->collectives;
+  }
+  return nullptr;
+}
+
 const Topology* topology_of(const Evidence& evidence, const NodeSnapshot& node) {
   return with_key(evidence.topologies, node.kind);
 }

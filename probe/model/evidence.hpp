@@ -93,6 +93,7 @@ inline std::string shape_key(const StepInfo& step) {
 }
 
 // Null when that part was not recorded.
+const CollectiveTests* collectives_of(const Evidence& evidence);
 const Topology* topology_of(const Evidence& evidence, const NodeSnapshot& node);
 const SoftwareProfile* profile_of(const Evidence& evidence, const NodeSnapshot& node);
 

@@ -8,6 +8,7 @@
 
 #include "model/application_trials.hpp"
 #include "model/snapshot.hpp"
+#include "model/team_tests.hpp"
 #include "model/timings.hpp"
 #include "model/waits.hpp"
 
@@ -119,9 +120,13 @@ struct ProbeRun {
   std::optional<bool> starts_without_suspects;
   std::optional<LauncherFailure> launcher_failure;
   std::vector<CallTrial> calls;
+  std::vector<SlowWorker> slow_workers;
+  std::optional<LoadTest> load;
+  std::optional<CollectiveTests> collectives;
   FD_FIELDS(step, outcome, problem, launch_method, launched_like_application, launcher_output,
             seconds, startup_seconds, nodes, ranks, timings, same_node, traffic, pmix_test, rails,
-            peers_met, reach, starts_without_suspects, launcher_failure, calls, launch_was_late)
+            peers_met, reach, starts_without_suspects, launcher_failure, calls, launch_was_late,
+            slow_workers, load, collectives)
 };
 
 }  // namespace fabric_diag

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/fields.hpp"
+#include "model/team_tests.hpp"
 #include "model/variables.hpp"
 
 namespace fabric_diag {
@@ -25,6 +26,14 @@ struct SweepFigure {
   FD_FIELDS(runs, value, change_percent, shift)
 };
 
+struct SweptCollective {
+  CollectiveCall call = CollectiveCall::Barrier;
+  int bytes = 0;
+  SweepFigure time_us;
+  std::optional<double> noise_percent;  // of the baseline's
+  FD_FIELDS(call, bytes, time_us, noise_percent)
+};
+
 struct Trial {
   Variables settings;  // an empty value unsets the variable; none for the baseline
   TrialStatus status = TrialStatus::NotRun;
@@ -34,7 +43,9 @@ struct Trial {
   std::string step;  // whose report has its first run; "" if it has none
   SweepFigure latency_us;
   SweepFigure bandwidth_MBps;
-  FD_FIELDS(settings, status, problem, transport, devices, step, latency_us, bandwidth_MBps)
+  std::vector<SweptCollective> collectives;
+  FD_FIELDS(settings, status, problem, transport, devices, step, latency_us, bandwidth_MBps,
+            collectives)
 };
 
 struct Sweep {

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <variant>
 
+#include "team_experiments.hpp"
+
 namespace fabric_diag {
 
 inline constexpr double kShortestStallSeconds = 0.02;
@@ -57,7 +59,7 @@ struct Bounce {
 }  // namespace experiment
 
 using Experiment = std::variant<experiment::Transfer, experiment::Heartbeat, experiment::Flood,
-                                experiment::Bounce>;
+                                experiment::Bounce, experiment::Together>;
 
 inline double duration_of(const Experiment& experiment) {
   return std::visit([](const auto& one) { return one.duration(); }, experiment);

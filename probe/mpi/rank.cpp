@@ -1,5 +1,5 @@
-// The MPI program. It decides nothing and measures with no collective: it plays the matches that
-// the controller orders, and replies.
+// The MPI program. It decides nothing: it plays the matches that the controller orders, and
+// replies. It uses no collective unless that is the experiment.
 
 #include <sys/prctl.h>
 
@@ -14,6 +14,7 @@
 #include "greeting.hpp"
 #include "perform.hpp"
 #include "resends.hpp"
+#include "teammates.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -44,7 +45,12 @@ double play(const Order& order, const Link& link, bool sends, Reply& reply) {
   try {
     shake_hands(link, reply);
     met_at = now_seconds();
-    std::visit([&](const auto& one) { perform(one, link, sends, reading); }, order.experiment);
+    std::visit(
+        [&](const auto& one) {
+          if constexpr (!std::is_same_v<decltype(one), const experiment::Together&>)
+            perform(one, link, sends, reading);
+        },
+        order.experiment);
     reading.progress = Progress::Complete;
   } catch (const Parted&) {
     reading.progress = Progress::Missed;
@@ -59,6 +65,8 @@ double play(const Order& order, const Link& link, bool sends, Reply& reply) {
 
 // `world_ranks` is empty unless the ranks have been renumbered.
 Reply carry_out(const Order& order, int rank, const std::vector<int>& world_ranks) {
+  if (const auto* together = std::get_if<experiment::Together>(&order.experiment))
+    return {order.sequence, false, take_part(*together, rank)};
   const double start = now_seconds();
   Reply reply{order.sequence, false, {}};
   // A rank that meets a late peer puts its timetable back, so that the waves stay apart.

@@ -62,6 +62,30 @@ Json json_step(const StepInfo& step) {
           {"probed_in_step", json_text_or_null(step.probed_in_step)}};
 }
 
+Json json_collectives(const CollectiveTests* tests) {
+  if (tests == nullptr) return nullptr;
+  const auto call = [](const CollectiveTiming& timing) {
+    return Json{{"call", name_of(timing.call)},
+                {"bytes", timing.bytes},
+                {"status", name_of(timing.status)},
+                {"time_us", json_measure(timing.call_us)},
+                {"predicted_us", json_measure(timing.plain_us)}};
+  };
+  return {{"ranks", tests->ranks}, {"calls", json_list(tests->timings, call)}};
+}
+
+Json json_load(const std::optional<ProbeRun>& probe) {
+  if (!probe || !probe->load) return nullptr;
+  const LoadTest& load = *probe->load;
+  return {{"status", name_of(load.status)},
+          {"bisection_MBps", json_measure(load.bisection_MBps)},
+          {"share_of_idle", json_measure(load.share_of_idle)},
+          {"quiet_p99_us", json_measure(load.quiet_us)},
+          {"all_to_all_p99_us", json_measure(load.all_to_all_us)},
+          {"incast_p99_us", json_measure(load.incast_us)},
+          {"lacked_cpus", load.lacked_cpus}};
+}
+
 Json json_timings(const Report& report) {
   const auto same_node = [](const SameNodeTiming& timing) {
     return Json{{"node", timing.host},
@@ -73,6 +97,8 @@ Json json_timings(const Report& report) {
   return {{"median_latency_us", json_measure(report.diagnosis.median_latency_us)},
           {"median_bandwidth_MBps", json_measure(report.diagnosis.median_bandwidth_MBps)},
           {"table", json_text_or_null(table_file(report.evidence))},
+          {"collectives", json_collectives(collectives_of(report.evidence))},
+          {"load", json_load(probe)},
           {"same_node", probe ? json_list(probe->same_node, same_node) : Json::array()}};
 }
 

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "report/attachments.hpp"
+#include "report/team_tests.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
 
@@ -137,6 +138,8 @@ Properties timing_facts(const Report& report) {
            spread_phrase(table, &PairTiming::latency_us, diagnosis.median_latency_us, "us"));
   add_fact(facts, "failed pairs", failed_pairs_phrase(table));
   add_fact(facts, "within a node", same_node_phrase(evidence.probe->same_node));
+  for (const FigureLine& line : team_figures(evidence, true))
+    add_fact(facts, line.label, line.text);
   add_fact(facts, "every pair", table_file(evidence));
   return facts;
 }

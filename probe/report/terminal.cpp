@@ -11,6 +11,7 @@
 #include "report/inspection.hpp"
 #include "report/printable.hpp"
 #include "report/render.hpp"
+#include "report/team_tests.hpp"
 #include "report/wording.hpp"
 #include "support/ranges.hpp"
 #include "support/text.hpp"
@@ -175,6 +176,14 @@ std::string activity_lines(const Report& report) {
   return text;
 }
 
+// Someone who has chosen more tests wants their figures, whatever the verdict.
+std::string figure_lines(const Report& report) {
+  std::string text;
+  for (const FigureLine& line : team_figures(report.evidence, false))
+    text += fmt::format("  {}: {}\n", line.label, line.text);
+  return text;
+}
+
 std::string one_line(const Report& report, const VerdictStyle& style) {
   return first_line(report, style) + framed("; report: ", printable_line(style.report_path)) + "\n";
 }
@@ -199,7 +208,7 @@ std::string in_full(const Report& report, const Diagnosis& shown, const std::str
 }  // namespace
 
 std::string render_verdict(const Report& report, const VerdictStyle& style) {
-  const std::string activity = activity_lines(report);
+  const std::string activity = activity_lines(report) + figure_lines(report);
   if (report.diagnosis.verdict == Verdict::Ok && activity.empty()) return one_line(report, style);
   return in_full(report, report.diagnosis, activity, style);
 }

@@ -221,7 +221,7 @@ void Agents::take_reply(Member& member, Reply reply) {
 
 std::vector<std::optional<Reply>> Agents::exchange(Order order, Deadline deadline) {
   order.sequence = sequence_ = next_sequence_;
-  next_sequence_ += order.schedule.turns();
+  next_sequence_ += std::max(1, order.schedule.turns());
   schedule_ = order.schedule;
   std::vector<char> has_work(members_.size());
   for (const Match& match : schedule_.matches())

@@ -57,6 +57,8 @@ struct ProbePlan {
   bool watches_links = true;  // for long enough to see one that comes and goes
   std::string map_file;
   Tests tests{false, false, false};
+  int application_ranks = 0;  // for its collectives; more than `tasks` take a launch of their own
+  bool seeks_causes = true;   // of a slow collective, in the nodes and the settings
   // What follow_application adds.
   std::optional<JobLauncher> job_launcher;
   bool tries_own_launcher = false;  // after the probe, where the job's way of starting is unknown

@@ -5,10 +5,12 @@
 #include "collect/secrets.hpp"
 #include "diagnose/sweep/choices.hpp"
 #include "diagnose/sweep/noise.hpp"
+#include "measure/like_application.hpp"
 #include "privacy/sanitizer.hpp"
 #include "report/compare/sweep_table.hpp"
 #include "report/printable.hpp"
 #include "report/wording.hpp"
+#include "stack/collective_settings.hpp"
 #include "step/interruption.hpp"
 #include "step/terminal.hpp"
 #include "store/codec.hpp"
@@ -41,6 +43,12 @@ TrialStatus trial_status(const ProbeRun& run) {
   const auto good = static_cast<std::size_t>(std::count_if(
       pairs.begin(), pairs.end(), [](auto& pair) { return pair.status == PairStatus::Ok; }));
   if (good == 0) return TrialStatus::Failed;
+  if (run.collectives) {
+    for (const CollectiveTiming& timing : run.collectives->timings) {
+      if (timing.has_failed())
+        return timing.status == TeamStatus::Hangs ? TrialStatus::Hung : TrialStatus::Failed;
+    }
+  }
   const bool lost_a_rank = std::any_of(run.ranks.begin(), run.ranks.end(),
                                        [](auto& rank) { return rank.end != RankEnd::Finished; });
   return good < pairs.size() || lost_a_rank || !run.problem.empty() ? TrialStatus::Partial
@@ -56,6 +64,18 @@ std::string trial_problem(const Report& report) {
   return fmt::format("{}: {}", name_of(findings.front().id), findings.front().summary);
 }
 
+void add_collectives(Trial& trial, const CollectiveTests& tests) {
+  for (const CollectiveTiming& timing : tests.timings) {
+    if (timing.status != TeamStatus::Timed) continue;
+    auto swept = std::find_if(
+        trial.collectives.begin(), trial.collectives.end(),
+        [&](const auto& one) { return one.call == timing.call && one.bytes == timing.bytes; });
+    if (swept == trial.collectives.end())
+      swept = trial.collectives.insert(swept, {timing.call, timing.bytes, {}, {}});
+    swept->time_us.runs.push_back(timing.call_us);
+  }
+}
+
 // A setting that fails in any of its runs is shown as failing.
 void add_run(Trial& trial, const Report& report, bool is_first) {
   const TrialStatus status = trial_status(*report.evidence.probe);
@@ -65,6 +85,8 @@ void add_run(Trial& trial, const Report& report, bool is_first) {
       trial.problem = (is_first ? "" : "in a later run, ") + trial_problem(report);
     }
   }
+  if (const CollectiveTests* tests = collectives_of(report.evidence))
+    add_collectives(trial, *tests);
   const Diagnosis& diagnosis = report.diagnosis;
   if (diagnosis.median_latency_us > 0 && diagnosis.median_bandwidth_MBps > 0) {
     trial.latency_us.runs.push_back(diagnosis.median_latency_us);
@@ -139,10 +161,14 @@ class Sweeper {
       planned.plan.methods = {*method_};
     }
     planned.plan.watches_links = false;
+    choose_tests(planned.plan, planned.step);
+    planned.plan.seeks_causes = false;
     return planned;
   }
 
   std::vector<Variables> own_choices(const Report& baseline) const {
+    if (options_.launch.request.tests.collectives && !baseline.evidence.nodes.empty())
+      return other_collective_settings(baseline.evidence.nodes.front());
     Evidence evidence = baseline.evidence;
     // With this variable, fi_info lists no other provider.
     if (environment_.count("FI_PROVIDER") != 0 && !interrupted()) {

@@ -45,6 +45,20 @@ int MPI_Send(const void* data, int count, MPI_Datatype type, int peer, int tag, 
   return PMPI_Send(data, count, type, peer, tag, comm);
 }
 
+int MPI_Allreduce(const void* sent, void* received, int count, MPI_Datatype type, MPI_Op operation,
+                  MPI_Comm comm) {
+  if (sabotaging("slow-allreduce") && count < 1000) {
+    const char* const delay = std::getenv("SABOTAGE_MICROSECONDS");
+    ::usleep(delay == nullptr ? 3000 : std::atoi(delay));
+  }
+  // As an offload might.
+  while (sabotaging("hang-in-allreduce") && std::getenv("OMPI_MCA_coll_ucc_enable") != nullptr)
+    ::sleep(1);
+  const int result = PMPI_Allreduce(sent, received, count, type, operation, comm);
+  if (sabotaging("wrong-allreduce") && count > 1000) static_cast<char*>(received)[count] ^= 4;
+  return result;
+}
+
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
               MPI_Request* request) {
   if (sabotaging("die") && is_time_to_strike()) std::raise(SIGKILL);

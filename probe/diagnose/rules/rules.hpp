@@ -41,6 +41,13 @@ Findings judge_node_differences(const Case& job);
 Findings judge_parameter_checks(const Case& job);
 Findings judge_mpi_build(const Case& job);
 
+Findings judge_workers(const Case& job);
+Findings judge_collectives(const Case& job);
+Findings judge_load(const Case& job);
+Findings note_unfinished_tests(const Case& job);
+// As `tests=` names them.
+Lines unfinished_tests(const Evidence& evidence);
+
 Findings judge_stopped_ranks(const Case& job);
 Findings judge_stuck_connections(const Case& job);
 Findings judge_progress(const Case& job);

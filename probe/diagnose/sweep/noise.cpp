@@ -54,6 +54,15 @@ void judge_figure(SweepFigure& figure, const SweepFigure& baseline,
   }
 }
 
+void judge_swept_collective(SweptCollective& own, const Trial& baseline) {
+  average_runs(own.time_us);
+  for (const SweptCollective& usual : baseline.collectives) {
+    if (usual.call != own.call || usual.bytes != own.bytes) continue;
+    own.noise_percent = usual.noise_percent;
+    judge_figure(own.time_us, usual.time_us, usual.noise_percent, Shift::Worse);
+  }
+}
+
 }  // namespace
 
 void judge_sweep(Sweep& sweep) {
@@ -62,7 +71,13 @@ void judge_sweep(Sweep& sweep) {
   average_runs(baseline.bandwidth_MBps);
   sweep.latency_noise_percent = noise_percent_of(baseline.latency_us.runs);
   sweep.bandwidth_noise_percent = noise_percent_of(baseline.bandwidth_MBps.runs);
+  for (SweptCollective& collective : baseline.collectives) {
+    average_runs(collective.time_us);
+    collective.noise_percent = noise_percent_of(collective.time_us.runs);
+  }
   for (Trial& trial : sweep.trials) {
+    for (SweptCollective& collective : trial.collectives)
+      judge_swept_collective(collective, baseline);
     judge_figure(trial.latency_us, baseline.latency_us, sweep.latency_noise_percent, Shift::Worse);
     judge_figure(trial.bandwidth_MBps, baseline.bandwidth_MBps, sweep.bandwidth_noise_percent,
                  Shift::Better);
@@ -73,6 +88,9 @@ bool needs_second_run(const Sweep& sweep, const Trial& trial) {
   const auto is_open = [](const SweepFigure& figure, std::optional<double> noise_percent) {
     return noise_percent && figure.runs.size() == 1 && figure.shift == Shift::Unknown;
   };
+  for (const SweptCollective& collective : trial.collectives) {
+    if (is_open(collective.time_us, collective.noise_percent)) return true;
+  }
   return is_open(trial.latency_us, sweep.latency_noise_percent) ||
          is_open(trial.bandwidth_MBps, sweep.bandwidth_noise_percent);
 }

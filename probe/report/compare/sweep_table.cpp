@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "report/printable.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
@@ -11,7 +9,7 @@
 namespace fabric_diag {
 namespace {
 
-using SweepRow = std::array<std::string, 6>;
+using SweepRow = std::vector<std::string>;
 
 std::vector<std::string> assignments_of(const Trial& trial) {
   std::vector<std::string> words;
@@ -32,33 +30,59 @@ std::string shift_phrase(std::string_view name, Shift shift) {
   return moved ? fmt::format("{} {}", name, name_of(shift)) : "";
 }
 
-std::string result_cell(const Trial& trial) {
+// A figure that the table compares.
+struct SweepColumn {
+  std::string name;
+  std::string_view unit;
+  SweepFigure figure;
+  std::optional<double> noise_percent;
+};
+
+// The collectives if the baseline has any, and else the pairs.
+std::vector<SweepColumn> columns_of(const Sweep& sweep, const Trial& trial) {
+  if (sweep.baseline.collectives.empty()) {
+    return {{"latency", "us", trial.latency_us, sweep.latency_noise_percent},
+            {"bandwidth", "MB/s", trial.bandwidth_MBps, sweep.bandwidth_noise_percent}};
+  }
+  std::vector<SweepColumn> columns;
+  for (const SweptCollective& usual : sweep.baseline.collectives) {
+    columns.push_back({collective_text(usual.call, usual.bytes), "us", {}, usual.noise_percent});
+    for (const SweptCollective& own : trial.collectives) {
+      if (own.call == usual.call && own.bytes == usual.bytes) columns.back().figure = own.time_us;
+    }
+  }
+  return columns;
+}
+
+std::string result_cell(const Trial& trial, const std::vector<SweepColumn>& columns) {
   if (trial.status != TrialStatus::Ok) return std::string(name_of(trial.status));
   if (trial.settings.empty()) return counted(trial.latency_us.runs.size(), "run");
-  const Shift latency = trial.latency_us.shift;
-  const Shift bandwidth = trial.bandwidth_MBps.shift;
-  if (latency == Shift::WithinNoise && bandwidth == Shift::WithinNoise) return "within noise";
-  const std::string moved =
-      join_filled({shift_phrase("latency", latency), shift_phrase("bandwidth", bandwidth)}, ", ");
+  bool is_within_noise = true;
+  Lines shifts;
+  for (const SweepColumn& column : columns) {
+    is_within_noise = is_within_noise && column.figure.shift == Shift::WithinNoise;
+    shifts.push_back(shift_phrase(column.name, column.figure.shift));
+  }
+  if (is_within_noise) return "within noise";
+  const std::string moved = join_filled(shifts, ", ");
   return moved.empty() ? "not compared" : moved;
 }
 
 // One for each of its variables.
-void add_sweep_rows(const Trial& trial, std::vector<SweepRow>& rows) {
+void add_sweep_rows(const Sweep& sweep, const Trial& trial, std::vector<SweepRow>& rows) {
   const std::size_t first = rows.size();
-  for (const std::string& word : assignments_of(trial))
-    rows.emplace_back()[1] = printable_line(word);
-  rows[first] = {trial.step,
-                 rows[first][1],
-                 trial.transport.empty() ? "-" : printable_line(trial.transport),
-                 figure_cell(trial.latency_us, "us"),
-                 figure_cell(trial.bandwidth_MBps, "MB/s"),
-                 result_cell(trial)};
+  for (const std::string& word : assignments_of(trial)) rows.push_back({"", printable_line(word)});
+  SweepRow& row = rows[first];
+  row[0] = trial.step;
+  row.push_back(trial.transport.empty() ? "-" : printable_line(trial.transport));
+  const std::vector<SweepColumn> columns = columns_of(sweep, trial);
+  for (const SweepColumn& column : columns) row.push_back(figure_cell(column.figure, column.unit));
+  row.push_back(result_cell(trial, columns));
 }
 
 std::string aligned_rows(const std::vector<SweepRow>& rows) {
   constexpr std::size_t kWidestColumn = 48;
-  std::array<std::size_t, std::tuple_size_v<SweepRow>> widths{};
+  std::vector<std::size_t> widths(rows.front().size());
   for (const SweepRow& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       widths[i] = std::max(widths[i], std::min(row[i].size(), kWidestColumn));
@@ -77,11 +101,13 @@ std::string noise_line(const Sweep& sweep) {
   if (sweep.trials.empty()) {
     return "No other transport or device is known to be on every node. Name the settings to try.\n";
   }
-  if (!sweep.latency_noise_percent || !sweep.bandwidth_noise_percent) {
-    return "The baseline has too few good runs to tell a difference from noise.\n";
+  Lines noises;
+  for (const SweepColumn& column : columns_of(sweep, sweep.baseline)) {
+    if (!column.noise_percent)
+      return "The baseline has too few good runs to tell a difference from noise.\n";
+    noises.push_back(fmt::format("{:.0f}% in {}", *column.noise_percent, column.name));
   }
-  return fmt::format("Noise, from the baseline's runs: {:.0f}% in latency, {:.0f}% in bandwidth.\n",
-                     *sweep.latency_noise_percent, *sweep.bandwidth_noise_percent);
+  return fmt::format("Noise, from the baseline's runs: {}.\n", join(noises, ", "));
 }
 
 }  // namespace
@@ -89,11 +115,13 @@ std::string noise_line(const Sweep& sweep) {
 std::string trial_label(const Trial& trial) { return join(assignments_of(trial), " "); }
 
 std::string render_sweep(const Sweep& sweep, const std::string& folder) {
-  std::vector<SweepRow> rows{
-      {"step", "setting", "transport seen", "latency", "bandwidth", "result"}};
+  std::vector<SweepRow> rows{{"step", "setting", "transport seen"}};
+  for (const SweepColumn& column : columns_of(sweep, sweep.baseline))
+    rows[0].push_back(column.name);
+  rows[0].emplace_back("result");
   std::string problems;
   const auto add = [&](const Trial& trial) {
-    add_sweep_rows(trial, rows);
+    add_sweep_rows(sweep, trial, rows);
     if (trial.problem.empty()) return;
     problems += printable_line(fmt::format("Step {}: {}", trial.step, trial.problem)) + "\n";
   };

@@ -29,7 +29,7 @@ std::string take_whole_lines(std::string& buffer) {
 }
 
 // Left to the scheduler, some nodes' ranks would sit on the far socket and look like slow nodes.
-void bind_near_adapter(const NodeSnapshot& node, const std::string& rail) {
+void bind_near_adapter(const NodeSnapshot& node, const std::string& rail, int place_on_node) {
   const auto chosen_for_mpi = chosen_ports(node, {});
   std::string near = chosen_for_mpi.empty() ? "" : chosen_for_mpi.front().device->pci.local_cpus;
   for (const NamedPort& port : all_ports(node)) {
@@ -43,7 +43,9 @@ void bind_near_adapter(const NodeSnapshot& node, const std::string& rail) {
   for (const int cpu : parse_cpu_list(near)) {
     if (cpu < CPU_SETSIZE && CPU_ISSET(cpu, &allowed)) CPU_SET(cpu, &chosen);
   }
-  if (CPU_COUNT(&chosen) >= 2) ::sched_setaffinity(0, sizeof chosen, &chosen);
+  // The ranks of a full node would crowd these CPUs.
+  if (CPU_COUNT(&chosen) >= std::max(2, place_on_node + 1))
+    ::sched_setaffinity(0, sizeof chosen, &chosen);
 }
 
 }  // namespace
@@ -68,7 +70,7 @@ Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Vari
     for (const auto& [name, value] : rail_variables(node, rail)) environment[name] = value;
     environment.erase("OMPI_MCA_btl_tcp_if_exclude");  // Open MPI refuses to have both lists
   }
-  bind_near_adapter(node, rail);
+  bind_near_adapter(node, rail, place.on_node);
   if (!options.compiled.empty()) return {{options.compiled}, environment};
   const auto module = prebuilt_probe_for(node.mpi);
   if (!module) throw std::runtime_error("the task's environment has no MPI that the probe fits");

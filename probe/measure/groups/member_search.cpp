@@ -1,0 +1,188 @@
+#include "measure/groups/member_search.hpp"
+
+#include <optional>
+#include <set>
+
+#include "diagnose/timings/comparison.hpp"
+#include "measure/groups/collectives.hpp"
+
+namespace fabric_diag {
+namespace {
+
+constexpr double kSearchSeconds = 0.01;
+// Beyond what the pairs account for. A node that doubles a collective's time does more in a pair.
+constexpr double kSlowGroupFactor = 1.5;
+constexpr double kSlowWholeFactor = 1.25;
+constexpr int kConfirmations = 3;
+constexpr int kMostSearches = 4;
+
+// Of equal size, so the last may wrap round. Every node is missing from at least one.
+std::vector<TeamNodes> cut_into(const TeamNodes& nodes, std::size_t parts) {
+  const std::size_t size = std::max<std::size_t>(2, (nodes.size() + parts - 1) / parts);
+  std::vector<TeamNodes> groups;
+  for (std::size_t start = 0; start < nodes.size(); start += nodes.size() == 3 ? 1 : size) {
+    TeamNodes& group = groups.emplace_back();
+    for (std::size_t i = start; i < start + size; ++i) group.push_back(nodes[i % nodes.size()]);
+  }
+  return groups;
+}
+
+TeamNodes all_but(TeamNodes nodes, int left_out) {
+  nodes.erase(std::remove(nodes.begin(), nodes.end(), left_out), nodes.end());
+  return nodes;
+}
+
+class MemberSearch {
+ public:
+  MemberSearch(Teams& teams, const TimingTable& pairs, CollectiveTests& tests)
+      : teams_(teams),
+        pairs_(pairs),
+        tests_(tests),
+        // As many on each node, or groups would differ in size.
+        ranks_(std::min(tests.ranks, teams.ranks_in_turn()) / teams.nodes() * teams.nodes()),
+        nodes_(teams.all()) {}
+
+  void run() {
+    std::set<int> cleared;
+    for (int search = 0; search < kMostSearches && nodes_.size() >= 3; ++search) {
+      const std::optional<Lead> lead = find_lead();
+      if (!lead) return;
+      timing_ = lead->timing;
+      const int suspect = narrow_down(lead->slow, lead->sound);
+      if (!teams_.can_go_on() || cleared.count(suspect) != 0) return;
+      if (const auto member = confirm(suspect, lead->sound)) {
+        tests_.slow_members.push_back(*member);
+        nodes_ = all_but(nodes_, suspect);
+      } else if (cleared.insert(suspect); cleared.size() == 2) {
+        return;
+      }
+    }
+  }
+
+ private:
+  struct Lead {
+    CollectiveTiming* timing;
+    TeamNodes slow;
+    TeamNodes sound;
+  };
+
+  double time_us(const TeamNodes& group) {
+    const TeamSample sample = teams_.run(experiment_for(*timing_), kSearchSeconds, group, ranks_,
+                                         30e-6 * timing_->call_us);
+    if (sample.status > TeamStatus::Timed) timing_->status = sample.status;
+    return sample.mean_latency_us();
+  }
+
+  // The collective in which quarters of the nodes differ most. Halves would not differ if each held
+  // a slow node.
+  std::optional<Lead> find_lead() {
+    const std::vector<TeamNodes> groups = cut_into(nodes_, 4);
+    std::vector<std::vector<double>> times(tests_.timings.size());
+    for (const TeamNodes& group : groups) {
+      for (std::size_t i = 0; i < times.size(); ++i) {
+        timing_ = &tests_.timings[i];
+        times[i].push_back(time_us(group));
+      }
+    }
+    std::optional<Lead> lead;
+    double contrast = kSlowGroupFactor;
+    for (std::size_t i = 0; i < times.size() && teams_.can_go_on(); ++i) {
+      const auto [fastest, slowest] = std::minmax_element(times[i].begin(), times[i].end());
+      if (*slowest <= contrast * *fastest) continue;
+      contrast = *slowest / *fastest;
+      lead = {&tests_.timings[i], groups[slowest - times[i].begin()],
+              groups[fastest - times[i].begin()]};
+    }
+    return lead;
+  }
+
+  int narrow_down(TeamNodes slow, const TeamNodes& sound) {
+    while (slow.size() > 2) {
+      const std::vector<TeamNodes> halves = cut_into(slow, 2);
+      slow = time_us(halves[0]) > time_us(halves[1]) ? halves[0] : halves[1];
+    }
+    const TeamNodes partners = all_but(all_but(sound, slow[0]), slow[1]);
+    return time_us({slow[0], partners[0]}) > time_us({slow[1], partners[0]}) ? slow[0] : slow[1];
+  }
+
+  // Two other nodes of the suspect's kind, if there are any, and sound ones first.
+  TeamNodes witnesses_for(int suspect, TeamNodes candidates) const {
+    candidates.insert(candidates.end(), nodes_.begin(), nodes_.end());
+    TeamNodes witnesses;
+    for (const int place : all_but(candidates, suspect)) {
+      if (witnesses.size() < 2 && teams_.node(place).kind == teams_.node(suspect).kind &&
+          (witnesses.empty() || witnesses[0] != place)) {
+        witnesses.push_back(place);
+      }
+    }
+    return witnesses;
+  }
+
+  // How much longer than the witnesses' the suspect's messages take, as from a far switch. What is
+  // too much of that is for the pairs' own verdict.
+  double allowance(int suspect, const TeamNodes& witnesses) const {
+    const auto time_between = [&](int one, int other) {
+      const std::string& host = teams_.node(one).host;
+      std::vector<float> with_other;
+      std::vector<float> with_any;
+      for (const PairTiming& pair : pairs_.pairs) {
+        const std::string& src = pairs_.endpoints[pair.src].host;
+        const std::string& dst = pairs_.endpoints[pair.dst].host;
+        if ((src != host && dst != host) || pair.bandwidth_MBps <= 0) continue;
+        with_any.push_back(pair.latency_us +
+                           static_cast<float>(timing_->bytes) / pair.bandwidth_MBps);
+        if ((src == host ? dst : src) == teams_.node(other).host)
+          with_other.push_back(with_any.back());
+      }
+      return with_other.empty() ? quantile(with_any, 0.75) : quantile(with_other, 1);
+    };
+    const double usual = time_between(witnesses[0], witnesses[1]);
+    const double own =
+        std::min(time_between(suspect, witnesses[0]), time_between(suspect, witnesses[1]));
+    return usual > 0 ? std::max(1.0, own / usual) : 1;
+  }
+
+  // It must be slow with each of two witnesses every time, and the whole must gain by losing it.
+  std::optional<SlowMember> confirm(int suspect, const TeamNodes& sound) {
+    const TeamNodes witnesses = witnesses_for(suspect, sound);
+    if (witnesses.size() < 2) return std::nullopt;
+    const double factor = kSlowGroupFactor * allowance(suspect, witnesses);
+    std::vector<float> in_pair;
+    std::vector<float> other_pair;
+    for (int turn = 0; turn < kConfirmations; ++turn) {
+      other_pair.push_back(time_us(witnesses));
+      for (const int witness : witnesses) in_pair.push_back(time_us({suspect, witness}));
+      if (quantile(in_pair, 0) <= factor * quantile(other_pair, 0)) return std::nullopt;
+    }
+    std::vector<float> with;
+    std::vector<float> without;
+    for (int turn = 0; turn < kConfirmations; ++turn) {
+      with.push_back(time_us(all_but(nodes_, witnesses[turn % 2])));
+      without.push_back(time_us(all_but(nodes_, suspect)));
+    }
+    const auto median = [](std::vector<float>& times) {
+      return static_cast<float>(quantile(times, 0.5));
+    };
+    if (!teams_.can_go_on() || quantile(in_pair, 0) <= factor * median(other_pair) ||
+        median(with) <= kSlowWholeFactor * median(without)) {
+      return std::nullopt;
+    }
+    return SlowMember{teams_.node(suspect).host, timing_->call,   timing_->bytes,    median(with),
+                      median(without),           median(in_pair), median(other_pair)};
+  }
+
+  Teams& teams_;
+  const TimingTable& pairs_;
+  CollectiveTests& tests_;
+  int ranks_;
+  TeamNodes nodes_;                     // that have not been found slow
+  CollectiveTiming* timing_ = nullptr;  // the collective that is being timed
+};
+
+}  // namespace
+
+void find_slow_members(Teams& teams, const TimingTable& pairs, CollectiveTests& tests) {
+  MemberSearch(teams, pairs, tests).run();
+}
+
+}  // namespace fabric_diag
