@@ -42,11 +42,10 @@ struct SlowMember {
   std::string host;
   CollectiveCall call = CollectiveCall::Barrier;
   int bytes = 0;
-  float with_us = 0;  // all nodes but another one
-  float without_us = 0;
   float in_pair_us = 0;  // with one other node
   float other_pair_us = 0;
-  FD_FIELDS(host, call, bytes, with_us, without_us, in_pair_us, other_pair_us)
+  float all_nodes_us = 0;
+  FD_FIELDS(host, call, bytes, in_pair_us, other_pair_us, all_nodes_us)
 };
 
 struct CollectiveTests {

@@ -29,17 +29,17 @@ bool is_beyond_any_algorithm(const CollectiveTiming& timing, int ranks) {
 }
 
 Finding slow_member_finding(const SlowMember& member) {
-  return blaming(
-      member.host,
-      make_finding(
-          FindingId::SlowCollective, Severity::Warning, Layer::Mpi,
-          fmt::format("{} takes {} with {}, and {} without it",
-                      collective_text(member.call, member.bytes), microseconds(member.with_us),
-                      member.host, microseconds(member.without_us)),
-          {fmt::format("it and one other node take {}; two others take {}",
-                       microseconds(member.in_pair_us), microseconds(member.other_pair_us)),
-           "its plain messages do not account for that"},
-          "ask your site to check the node's load and its MPI installation"));
+  return blaming(member.host,
+                 make_finding(FindingId::SlowCollective, Severity::Warning, Layer::Mpi,
+                              fmt::format("{} adds {} to an {} that takes {}", member.host,
+                                          microseconds(member.in_pair_us - member.other_pair_us),
+                                          collective_text(member.call, member.bytes),
+                                          microseconds(member.all_nodes_us)),
+                              {fmt::format("it and one other node take {}; two others take {}",
+                                           microseconds(member.in_pair_us),
+                                           microseconds(member.other_pair_us)),
+                               "the times of its pairs do not account for that"},
+                              "ask your site to check the node's load and its MPI installation"));
 }
 
 // The same collective with the library's defaults, if those cured it.
@@ -111,6 +111,8 @@ std::optional<Finding> judge_collective(const CollectiveTests& tests,
     finding.evidence.clear();
   for (const Setting& setting : forced)
     finding.evidence.push_back("its algorithm is chosen by " + setting.text());
+  if (finding.evidence.empty())
+    finding.evidence.emplace_back("an offload to the adapters or switches is why");
   if (forced.size() == 1) finding.setting = forced.front().key;
   if (cure != nullptr) {
     if (timing.status == TeamStatus::Timed) {

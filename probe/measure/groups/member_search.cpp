@@ -12,7 +12,7 @@ namespace {
 constexpr double kSearchSeconds = 0.01;
 // Beyond what the pairs account for. A node that doubles a collective's time does more in a pair.
 constexpr double kSlowGroupFactor = 1.5;
-constexpr double kSlowWholeFactor = 1.25;
+constexpr double kTellingShareOfWhole = 0.25;
 constexpr int kConfirmations = 3;
 constexpr int kMostSearches = 4;
 
@@ -142,7 +142,7 @@ class MemberSearch {
     return usual > 0 ? std::max(1.0, own / usual) : 1;
   }
 
-  // It must be slow with each of two witnesses every time, and the whole must gain by losing it.
+  // It must be slow with each of two witnesses every time, and by enough to matter to all nodes.
   std::optional<SlowMember> confirm(int suspect, const TeamNodes& sound) {
     const TeamNodes witnesses = witnesses_for(suspect, sound);
     if (witnesses.size() < 2) return std::nullopt;
@@ -154,21 +154,12 @@ class MemberSearch {
       for (const int witness : witnesses) in_pair.push_back(time_us({suspect, witness}));
       if (quantile(in_pair, 0) <= factor * quantile(other_pair, 0)) return std::nullopt;
     }
-    std::vector<float> with;
-    std::vector<float> without;
-    for (int turn = 0; turn < kConfirmations; ++turn) {
-      with.push_back(time_us(all_but(nodes_, witnesses[turn % 2])));
-      without.push_back(time_us(all_but(nodes_, suspect)));
-    }
-    const auto median = [](std::vector<float>& times) {
-      return static_cast<float>(quantile(times, 0.5));
-    };
-    if (!teams_.can_go_on() || quantile(in_pair, 0) <= factor * median(other_pair) ||
-        median(with) <= kSlowWholeFactor * median(without)) {
+    const auto own_us = static_cast<float>(quantile(in_pair, 0));
+    const auto usual_us = static_cast<float>(quantile(other_pair, 0.5));
+    if (own_us <= factor * usual_us || own_us - usual_us < kTellingShareOfWhole * timing_->call_us)
       return std::nullopt;
-    }
-    return SlowMember{teams_.node(suspect).host, timing_->call,   timing_->bytes,    median(with),
-                      median(without),           median(in_pair), median(other_pair)};
+    return SlowMember{teams_.node(suspect).host, timing_->call, timing_->bytes, own_us, usual_us,
+                      timing_->call_us};
   }
 
   Teams& teams_;
