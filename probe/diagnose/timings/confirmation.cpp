@@ -1,5 +1,6 @@
 // When a suspect has been shown to be at fault.
 #include <algorithm>
+#include <set>
 
 #include "diagnose/timings/stalls.hpp"
 #include "diagnose/timings/suspects.hpp"
@@ -37,6 +38,14 @@ std::vector<std::uint32_t> witnesses_of(const Suspect& suspect, const TimingTabl
     }
   }
   return witnesses;
+}
+
+bool has_few_nodes(const std::vector<Suspect>& suspects, const Comparison& comparison) {
+  std::set<std::string_view> nodes;
+  for (const Suspect& suspect : suspects) {
+    if (suspect.culprit == Culprit::Node) nodes.insert(suspect.name);
+  }
+  return nodes.size() <= std::max<std::size_t>(2, comparison.node_count() / 16);
 }
 
 int retests_to_confirm(Symptom symptom) {

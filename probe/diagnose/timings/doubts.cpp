@@ -131,16 +131,11 @@ void note_partial_coverage(const TimingTable& table, const Coverage& coverage, F
           : "for all pairs, use `fabric-diag run`"));
 }
 
-// Unconfirmed suspects that the probe's own traffic does not account for. That slows many nodes at
-// once, and no retest. True if there is one.
+// Unconfirmed suspects that the probe's own traffic does not account for. True if there is one.
 bool note_unconfirmed(const Comparison& comparison, const std::vector<Suspect>& suspects,
                       Findings& findings) {
   const TimingTable& table = comparison.table();
-  std::set<std::string> nodes;
-  for (const Suspect& suspect : suspects) {
-    if (suspect.culprit == Culprit::Node) nodes.insert(suspect.name);
-  }
-  const bool are_few = nodes.size() <= std::max<std::size_t>(2, comparison.node_count() / 16);
+  const bool are_few = has_few_nodes(suspects, comparison);
   for (const Suspect& suspect : suspects) {
     const std::uint32_t witness = witnesses_of(suspect, table).front();
     const PairTiming& pair = table.pairs[witness];

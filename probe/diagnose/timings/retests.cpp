@@ -78,15 +78,27 @@ void offer_controls(const Comparison& comparison, RetestBatch& batch) {
 
 // Those that are begun first. Then switches, nodes and pairs take turns, since the
 // probe's own traffic on thin uplinks can make thousands of each suspect.
-std::vector<Suspect> in_retest_order(std::vector<Suspect> suspects, const TimingTable& table,
+std::vector<Suspect> in_retest_order(std::vector<Suspect> suspects, const Comparison& comparison,
                                      RetestScope scope) {
+  const auto retests_of = [&](const Suspect& suspect) {
+    int most = 0;
+    for (const std::uint32_t pair : suspect.pairs)
+      most = std::max<int>(most, comparison.table().pairs[pair].retests);
+    return most;
+  };
+  const bool takes_new_nodes = scope != RetestScope::Begun || has_few_nodes(suspects, comparison);
+  const auto is_new_node = [&](const Suspect& suspect) {
+    return takes_new_nodes && suspect.culprit == Culprit::Node && retests_of(suspect) == 0;
+  };
+  // A pair's next retest takes a batch to itself, which could have cleared a hundred nodes.
+  const int begun_pairs_retests =
+      std::any_of(suspects.begin(), suspects.end(), is_new_node) ? 2 : 1;
   std::multimap<std::size_t, Suspect*> by_turn;
   std::map<Culprit, std::size_t> turns;
   for (Suspect& suspect : suspects) {
-    if (std::any_of(suspect.pairs.begin(), suspect.pairs.end(),
-                    [&](std::uint32_t pair) { return table.pairs[pair].retests > 0; })) {
+    if (retests_of(suspect) >= (suspect.culprit == Culprit::Pair ? begun_pairs_retests : 1)) {
       by_turn.emplace(0, &suspect);
-    } else if (scope != RetestScope::Begun) {
+    } else if (scope != RetestScope::Begun || is_new_node(suspect)) {
       by_turn.emplace(++turns[suspect.culprit], &suspect);
     }
   }
@@ -99,6 +111,9 @@ std::vector<Suspect> in_retest_order(std::vector<Suspect> suspects, const Timing
 void offer_witnesses(const Comparison& comparison, Symptom symptom, const PairFilter& can_retest,
                      RetestScope scope, RetestBatch& batch) {
   const TimingTable& table = comparison.table();
+  // More than one cable slows. Crowded uplinks make ten times as many, which no retests could
+  // reach.
+  constexpr std::size_t kMostNewPairs = 20'000;
   const auto retests_missing = [&](std::uint32_t pair) {
     return retests_to_confirm(symptom) - table.pairs[pair].retests;
   };
@@ -106,7 +121,8 @@ void offer_witnesses(const Comparison& comparison, Symptom symptom, const PairFi
   const auto cannot_finish = [&](std::uint32_t pair) {
     return retests_missing(pair) > 0 && !can_retest(pair);
   };
-  for (Suspect& suspect : in_retest_order(find_suspects(comparison, symptom), table, scope)) {
+  for (Suspect& suspect :
+       in_retest_order(find_suspects(comparison, symptom, kMostNewPairs), comparison, scope)) {
     if (batch.is_full()) return;
     if (suspect.alibi && can_retest(*suspect.alibi)) {
       batch.offer(*suspect.alibi);

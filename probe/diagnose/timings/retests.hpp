@@ -17,7 +17,7 @@ struct Retests {
 using PairFilter = std::function<bool(std::uint32_t pair)>;
 
 enum class RetestScope {
-  Begun,  // only suspects that a retest has failed to clear
+  Begun,  // only suspects that a retest has failed to clear, and nodes if they are few
   Suspects,
   Borderline,  // spare places go to the lowest of the normal pairs that have had no retest
 };

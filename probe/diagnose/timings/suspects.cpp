@@ -35,12 +35,12 @@ class SuspectSearch : private Candidates {
         table_(comparison.table()),
         symptom_(symptom) {}
 
-  std::vector<Suspect> run() {
+  std::vector<Suspect> run(std::size_t most_new_pairs) {
     std::vector<Suspect> suspects;
     while (const auto best = best_candidate()) suspects.push_back(accept(*best));
     spare_switches_of_bad_cables(suspects);
     if (!table_.screened) add_nodes_with_few_pairs(suspects);
-    add_lone_pairs(suspects);
+    add_lone_pairs(most_new_pairs, suspects);
     if (is_slowness(symptom_)) gather_shared_routes(comparison_, suspects);
     return suspects;
   }
@@ -261,16 +261,25 @@ class SuspectSearch : private Candidates {
     }
   }
 
-  void add_lone_pairs(std::vector<Suspect>& suspects) const {
+  void add_lone_pairs(std::size_t most_new_pairs, std::vector<Suspect>& suspects) const {
     std::vector<std::uint32_t> lone;
     for (std::uint32_t pair = 0; pair < table_.pairs.size(); ++pair) {
       if (grade(pair) == Grade::Outlier) lone.push_back(pair);
     }
     keep_nearest(lone);
-    std::stable_sort(lone.begin(), lone.end(), [&](std::uint32_t a, std::uint32_t b) {
-      return comparison_.share_of_normal(a, symptom_) < comparison_.share_of_normal(b, symptom_);
-    });
-    for (const std::uint32_t pair : lone) {
+    std::vector<std::pair<double, std::uint32_t>> by_share;
+    by_share.reserve(lone.size());
+    for (const std::uint32_t pair : lone)
+      by_share.emplace_back(comparison_.share_of_normal(pair, symptom_), pair);
+    const auto is_retested = [&](const auto& one) { return table_.pairs[one.second].retests > 0; };
+    const auto first_new = std::partition(by_share.begin(), by_share.end(), is_retested);
+    if (static_cast<std::size_t>(by_share.end() - first_new) > most_new_pairs) {
+      std::nth_element(first_new, first_new + most_new_pairs, by_share.end());
+      by_share.erase(first_new + most_new_pairs, by_share.end());
+    }
+    std::sort(by_share.begin(), by_share.end());
+    suspects.reserve(suspects.size() + by_share.size());
+    for (const auto& [share, pair] : by_share) {
       const bool may_be_an_end =
           !does_well(table_.pairs[pair].src) && !does_well(table_.pairs[pair].dst);
       suspects.push_back({symptom_, Culprit::Pair, true, "", {}, {pair}, may_be_an_end});
@@ -287,14 +296,15 @@ class SuspectSearch : private Candidates {
 
 }  // namespace
 
-std::vector<Suspect> find_suspects(const Comparison& comparison, Symptom symptom) {
+std::vector<Suspect> find_suspects(const Comparison& comparison, Symptom symptom,
+                                   std::size_t most_new_pairs) {
   const bool is_a_failure = symptom == Symptom::NoContact || symptom == Symptom::Corruption;
   if (is_a_failure && !comparison.has_failures()) return {};
   if (symptom == Symptom::Stalls && comparison.heartbeats().empty()) return {};
   std::vector<Grade> grades = grades_for(comparison, symptom);
   if (std::all_of(grades.begin(), grades.end(), [](Grade one) { return one < Grade::Poor; }))
     return {};
-  return SuspectSearch(comparison, symptom, std::move(grades)).run();
+  return SuspectSearch(comparison, symptom, std::move(grades)).run(most_new_pairs);
 }
 
 }  // namespace fabric_diag

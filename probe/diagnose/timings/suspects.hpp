@@ -26,8 +26,12 @@ struct Suspect {
   std::vector<std::uint32_t> leads = {};
 };
 
-// The widest first, then the worst.
-std::vector<Suspect> find_suspects(const Comparison& comparison, Symptom symptom);
+// The widest first, then the worst. Of the lone pairs that have had no retest, only so many.
+std::vector<Suspect> find_suspects(const Comparison& comparison, Symptom symptom,
+                                   std::size_t most_new_pairs = SIZE_MAX);
+
+// The probe's own traffic slows many nodes at once, so a few that look slow must be settled.
+bool has_few_nodes(const std::vector<Suspect>& suspects, const Comparison& comparison);
 
 // The few pairs whose retests decide about the suspect.
 std::vector<std::uint32_t> witnesses_of(const Suspect& suspect, const TimingTable& table);
