@@ -13,6 +13,7 @@ void declare_probe_tasks(CommandLine& root) {
   agent.option("--job", *job, "");
   agent.option("--program", options->program, "");
   agent.option("--launcher", options->launcher, "");
+  agent.option("--nccl", options->nccl_command, "");
   agent.option("--compiled", options->compiled, "");
   agent.option("--relay", options->relay, "");
   agent.option("settings", options->settings, "");

@@ -5,6 +5,7 @@
 #include "measure/like_application.hpp"
 #include "report/render.hpp"
 #include "step/interruption.hpp"
+#include "step/nccl_plan.hpp"
 #include "workflows/checked_config.hpp"
 #include "workflows/other_job.hpp"
 #include "workflows/publishing.hpp"
@@ -24,7 +25,11 @@ struct RunOptions {
 
 int print_commands(const PlannedRun& planned) {
   if (!planned.plan.obstacle.empty()) throw std::runtime_error(planned.plan.obstacle);
-  fmt::print("# {}: {}\n", name_of(planned.plan.mpi.family), planned.plan.mpi.library.path);
+  if (const auto& nccl = planned.plan.nccl) {
+    fmt::print("# {}: {}\n", name_of(nccl->family), nccl->library.path);
+  } else {
+    fmt::print("# {}: {}\n", name_of(planned.plan.mpi.family), planned.plan.mpi.library.path);
+  }
   if (!planned.step.compile_command.empty()) fmt::print("{}\n", planned.step.compile_command);
   fmt::print("{}\n", planned.step.launch_command);
   return 0;
@@ -38,6 +43,11 @@ int run_in_allocation(RunOptions options, const std::string& config_file) {
                            ? plan_in_allocation(options.launch, config, current_environment())
                            : plan_in_running_job(options.job, options.launch, config);
   follow_application(planned.plan, planned.step);
+  if (planned.plan.devices.has_gpus() && !planned.step.program.empty()) {
+    const StepCommand command{planned.plan.environment, {}, {planned.step.program}, {}};
+    if (const auto nccl = look_for_nccl(planned.step, command, std::nullopt))
+      turn_to_nccl(planned.plan, planned.step, *nccl);
+  }
   if (options.dry_run) return print_commands(planned);
 
   catch_interruptions();

@@ -6,6 +6,7 @@
 #include "slurm/commands.hpp"
 #include "step/container/job_container.hpp"
 #include "step/interruption.hpp"
+#include "step/nccl_plan.hpp"
 #include "step/terminal.hpp"
 #include "support/child.hpp"
 #include "support/utc.hpp"
@@ -46,6 +47,8 @@ int watch_batch(const BatchOptions& options, const std::string& config_file) {
     if (const std::string runtime = runtime_of_script(options.file, environment);
         !runtime.empty()) {
       step.container = {runtime, "only what srun or mpirun starts is followed into one"};
+    } else if (environment.count("SLURM_JOB_GPUS") != 0) {
+      look_for_nccl(step, {environment, {}, {options.file}, {}}, std::nullopt);
     }
     BatchWatch watch(std::move(step), environment, options.megabytes);
     write_all(STDOUT_FILENO, {&kAnswerIgnore, 1});

@@ -163,6 +163,12 @@ void fill_profile(SoftwareProfile& profile, const MpiStack& mpi, const Variables
   profile.gpu = gpu_support_of(mpi.family, profile, environment);
 }
 
+// The other tools would describe an MPI that the job does not use.
+ToolRun ask_verbs(const Variables& environment, Deadline deadline) {
+  const Question verbs{"ibv_devinfo", {tool_of({}, "ibv_devinfo", environment), "-v"}};
+  return tool_run(verbs, ask_all({verbs.arguments}, environment, deadline).front());
+}
+
 }  // namespace
 
 std::string short_version(std::string_view description) {
@@ -189,7 +195,11 @@ SoftwareProfile collect_profile(const NodeSnapshot& node, const Variables& envir
   SoftwareProfile profile;
   profile.key = node.profile;
   try {
-    fill_profile(profile, node.mpi, environment, deadline);
+    if (node.nccl) {
+      profile.tools = {ask_verbs(environment, deadline)};
+    } else {
+      fill_profile(profile, node.mpi, environment, deadline);
+    }
   } catch (const std::exception& error) {
     profile.tools.push_back({"tools", "", ToolStatus::Failed, error.what()});
   }

@@ -11,6 +11,7 @@
 #include "collect/environment.hpp"
 #include "collect/limits.hpp"
 #include "collect/mpi_stack.hpp"
+#include "collect/nccl_stack.hpp"
 #include "collect/network.hpp"
 #include "collect/pci.hpp"
 #include "collect/place.hpp"
@@ -110,10 +111,16 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
   if (!request.without_software) {
     node.environment = recorded_variables(environment);
     node.modules = loaded_modules(environment);
-    node.mpi = find_mpi(request.program, environment, request.launcher, node.problems,
-                        request.loaded_libraries);
-    attempt("settings files",
-            [&] { node.settings_files = read_settings_files(root, node.mpi, environment); });
+    if (!request.nccl_command.empty() && step_has_gpus(environment))
+      attempt("NCCL", [&] { node.nccl = find_nccl(request.nccl_command, environment); });
+    if (!node.nccl) {
+      node.mpi = find_mpi(request.program, environment, request.launcher, node.problems,
+                          request.loaded_libraries);
+    }
+    attempt("settings files", [&] {
+      node.settings_files = node.nccl ? read_nccl_files(root, environment)
+                                      : read_settings_files(root, node.mpi, environment);
+    });
   }
 
   InterfaceAddresses addresses;
@@ -137,7 +144,7 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
   // The tools list only what may be opened.
   std::string denied;
   for (const RdmaDevice& device : node.denied_devices) denied += device.name;
-  node.profile = digest(node.kind + denied + node.mpi.launcher.path +
+  node.profile = digest(node.kind + denied + node.mpi.launcher.path + (node.nccl ? "nccl" : "") +
                         environment_key(node.mpi, environment, node.settings_files));
   if (own_addresses.valid()) {
     attempt("host name", [&] {

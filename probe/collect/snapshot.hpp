@@ -11,10 +11,11 @@ namespace fabric_diag {
 inline constexpr double kToolSeconds = 5;
 
 struct SnapshotRequest {
-  Path root = "/";        // where sys/, proc/, etc/ and dev/ are
-  Variables environment;  // the task's, whole
-  std::string program;    // the application as srun was given it; "" when there is none
-  std::string launcher;   // the mpirun that started it; "" for the one on PATH
+  Path root = "/";           // where sys/, proc/, etc/ and dev/ are
+  Variables environment;     // the task's, whole
+  std::string program;       // the application as srun was given it; "" when there is none
+  std::string launcher;      // the mpirun that started it; "" for the one on PATH
+  std::string nccl_command;  // NcclCommand::path; "" when the step has none
   std::vector<TaskBinding> tasks;
   // In SPANK's task_init, Slurm has yet to apply the SLURM_RLIMIT_* variables.
   bool limits_pending = false;

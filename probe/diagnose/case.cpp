@@ -5,6 +5,7 @@
 
 #include "diagnose/culprits.hpp"
 #include "diagnose/running/activity.hpp"
+#include "stack/nccl.hpp"
 #include "stack/ucx.hpp"
 
 namespace fabric_diag {
@@ -54,8 +55,9 @@ bool NodeCase::over_tcp() const {
 std::vector<std::string> NodeCase::devices_in_use() const {
   if (route != nullptr && !route->devices.empty()) return route->devices;
   if (over_tcp()) return names_of(plan.interfaces);
-  std::vector<NamedPort> ports =
-      plan.stack == Stack::Ucx ? ucx_ports(node, *facts) : active_ports(node);
+  std::vector<NamedPort> ports = plan.stack == Stack::Ucx ? ucx_ports(node, *facts)
+                                 : node.nccl              ? nccl_ports(node)
+                                                          : active_ports(node);
   const auto on_ethernet = std::mem_fn(&NamedPort::on_ethernet);
   if (!std::all_of(ports.begin(), ports.end(), on_ethernet)) {
     ports.erase(std::remove_if(ports.begin(), ports.end(), on_ethernet), ports.end());
@@ -72,15 +74,14 @@ Case open_case(const Evidence& evidence, const Signatures& signatures, const Tra
   const ProbeRun* probe = evidence.probe ? &*evidence.probe : nullptr;
   // What happened with the application's own number of ranks is what will happen to it.
   if (evidence.shape && !evidence.shape->ranks.empty()) probe = &*evidence.shape;
-  return {evidence,
-          signatures,
-          transport,
-          probe,
-          node_cases(evidence, transport),
-          step_spans_nodes(evidence.step),
-          probe != nullptr && passed_messages(*probe),
-          probe != nullptr ? explanation_of(*probe, signatures) : std::nullopt,
-          evidence.inspection ? std::optional(find_activity(*evidence.inspection)) : std::nullopt};
+  const NodeSnapshot* const with_nccl = node_with_nccl(evidence.nodes);
+  return {
+      evidence, signatures, transport, probe, node_cases(evidence, transport),
+      step_spans_nodes(evidence.step), probe != nullptr && passed_messages(*probe),
+      // The signatures are of the MPI libraries' messages.
+      probe != nullptr && with_nccl == nullptr ? explanation_of(*probe, signatures) : std::nullopt,
+      evidence.inspection ? std::optional(find_activity(*evidence.inspection)) : std::nullopt,
+      with_nccl != nullptr, with_nccl != nullptr ? messenger_of(*with_nccl) : "MPI"};
 }
 
 Findings on_each_node(const Case& job, const std::function<Findings(const NodeCase&)>& check) {

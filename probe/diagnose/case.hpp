@@ -37,6 +37,8 @@ struct Case {
   bool mpi_worked;                      // the probe passed messages
   std::optional<KnownMessage> message;  // what explains a failed start, or a harmful warning
   std::optional<Activity> activity;     // of an inspected step
+  bool uses_nccl;                       // or RCCL, and no MPI
+  std::string_view messenger;           // "MPI", "NCCL" or "RCCL"
 
   // For what should stop MPI from running: a fault, unless the probe showed that it runs, the
   // script has yet to load its modules, or the ranks are running already.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "diagnose/folding.hpp"
+#include "diagnose/nccl.hpp"
 #include "diagnose/rails.hpp"
 #include "diagnose/rules/rules.hpp"
 #include "diagnose/timings.hpp"
@@ -39,6 +40,7 @@ constexpr std::array kRules = {
     judge_startup,
     judge_lost_ranks,
     judge_calls,
+    judge_nccl_probe,
     judge_stopped_ranks,
     judge_stuck_connections,
     judge_progress,
@@ -54,6 +56,16 @@ constexpr std::array kRules = {
     note_environment_difference,
     judge_mpi_build,
     note_unavailable_tools,
+};
+// Those that a job with NCCL and no MPI is spared.
+constexpr std::array kRulesOfMpi = {
+    judge_open_files,
+    judge_shared_memory,
+    judge_fabric_rate,
+    judge_pmix_security,
+    judge_adapter_distance,
+    judge_parameter_checks,
+    judge_mpi_build,
 };
 // Those that hold whatever software a container has.
 constexpr std::array kRulesOutsideContainer = {
@@ -77,7 +89,10 @@ constexpr std::array kRulesOutsideContainer = {
 template <class Rules>
 Findings findings_of(const Rules& rules, const Case& job) {
   Findings findings;
-  for (const auto rule : rules) append(findings, rule(job));
+  for (const auto rule : rules) {
+    if (!job.uses_nccl || std::count(kRulesOfMpi.begin(), kRulesOfMpi.end(), rule) == 0)
+      append(findings, rule(job));
+  }
   return findings;
 }
 
@@ -169,7 +184,9 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
 
   bool undecided = false;
   if (evidence.probe && !evidence.probe->timings.pairs.empty()) {
-    TimingJudgement timings = judge_timings(evidence.probe->timings, evidence.step.config.expect);
+    // A site's figures are those of its MPI.
+    TimingJudgement timings = judge_timings(
+        evidence.probe->timings, job.uses_nccl ? Expectations() : evidence.step.config.expect);
     append(findings, std::move(timings.findings));
     undecided = timings.undecided;
     diagnosis.coverage = timings.coverage;
@@ -181,6 +198,7 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
   }
 
   undecided = judge_rails(evidence, diagnosis.transport, findings) || undecided;
+  undecided = temper_nccl_findings(job, findings) || undecided;
   add_link_recoveries(job, findings);
   date_standstill(job, findings);
 

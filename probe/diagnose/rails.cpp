@@ -143,7 +143,7 @@ void add_rail_findings(Findings of_rails, std::size_t rails_probed, Findings& fi
 }  // namespace
 
 bool has_several_rails(const NodeSnapshot& node, const Expectations& expect) {
-  return chosen_ports(node, expect).size() > 1 &&
+  return !node.nccl && chosen_ports(node, expect).size() > 1 &&
          (has_rdma_fabric(node, expect) || has_gpu_driver(node));
 }
 
@@ -152,6 +152,12 @@ std::vector<RailRun> rails_of(const ProbeRun& probe, const Expectations& expect)
   const std::vector<Route> routes = routes_by_node(probe, probe.traffic);
   const Route route = routes.empty() ? Route() : routes.front();
   std::vector<RailRun> rails = port_rails(probe, route, expect);
+  if (node_with_nccl(probe.nodes) != nullptr) {
+    const auto carried = [&](const RailRun& rail) { return is_one_of(rail.device, route.devices); };
+    rails.erase(std::remove_if(rails.begin(), rails.end(), carried), rails.end());
+    for (RailRun& rail : rails) rail.problem = "the probe's GPUs did not send over these";
+    return rails;
+  }
   if (is_rdma(route.wire)) return rails;
   for (const std::string& interface : shared_tcp_rails(probe, route, expect)) {
     rails.push_back({interface, "", {}, {}});
@@ -195,10 +201,13 @@ bool judge_rails(const Evidence& evidence, Transport& transport, Findings& findi
   for (const auto& [reason, devices] : untested_by_reason) {
     reasons.push_back(join(devices, ", ") + ": " + reason);
   }
-  findings.push_back(make_finding(FindingId::AdaptersUntested, Severity::Note, Layer::Device,
-                                  "not probed on their own: " + join(untested, ", "), reasons,
-                                  "give `fabric-diag run` a larger --budget, or choose the device "
-                                  "in the way that your MPI documents"));
+  const bool by_nccl = node_with_nccl(evidence.probe->nodes) != nullptr;
+  findings.push_back(
+      make_finding(FindingId::AdaptersUntested, Severity::Note, Layer::Device,
+                   "not probed on their own: " + join(untested, ", "), reasons,
+                   by_nccl ? "set ppn= to the number of GPUs on a node"
+                           : "give `fabric-diag run` a larger --budget, or choose the device "
+                             "in the way that your MPI documents"));
   return undecided;
 }
 

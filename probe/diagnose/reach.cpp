@@ -165,8 +165,8 @@ NetworkBreak break_of_interface(const Case& job, const std::string& interface,
   }
   found.summary = interface + (failures_in(calls) == calls.size() ? " reaches no other node"
                                                                   : " does not join all nodes");
-  found.evidence = fmt::format("MPI uses it, and {} of {} test connections to it failed",
-                               failures_in(calls), calls.size());
+  found.evidence = fmt::format("{} uses it, and {} of {} test connections to it failed",
+                               job.messenger, failures_in(calls), calls.size());
   const std::string site = "ask your site about a firewall or route on " + interface;
   const NetInterface* better = best_that_joins_all(job, all);
   if (better == nullptr) {

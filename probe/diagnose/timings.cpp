@@ -38,8 +38,9 @@ Finding dead_fabric(const TimingTable& table) {
       stalled ? "large messages stall between all nodes; small ones pass"
               : "no node reaches any other",
       fmt::format("all {} that were tried failed", counted(table.pairs.size(), "pair")),
-      stalled ? "ask your site to check the MTU of the interfaces and switches"
-              : "check which interface MPI is told to use, then ask your site about a firewall");
+      stalled
+          ? "ask your site to check the MTU of the interfaces and switches"
+          : "check which interface the job is told to use, then ask your site about a firewall");
 }
 
 void summarise_pairs(const Comparison& comparison, TimingJudgement& judgement) {

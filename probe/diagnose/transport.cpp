@@ -23,6 +23,7 @@ bool library_names_only_rdma(const std::vector<LibraryWord>& words) {
   for (const LibraryWord& word : words) {
     if (word.name == kUcxWord) ++(is_ucx_rdma_transport(lane_transport(word.value)) ? rdma : other);
     if (word.name == kBtlWord) ++(word.value == "openib" ? rdma : other);
+    if (word.name == kNcclNetworkWord) ++(starts_with(word.value, "IB") ? rdma : other);
     if (word.name == kProviderWord) {
       // "verbs;ofi_rxm", "shm+cxi:lnx"
       const auto parts = split(word.value, ";+:");
@@ -86,6 +87,8 @@ std::vector<Route> routes_between_nodes(const Evidence& evidence, const ProbeRun
 
 // "ucx rc_mlx5", "ob1 tcp", "ofi verbs;ofi_rxm".
 std::string library_summary(const std::vector<LibraryWord>& words) {
+  if (const auto networks = words_named(words, kNcclNetworkWord); !networks.empty())
+    return join(networks, "+");
   std::vector<std::string> lanes;
   for (const std::string& lane : words_named(words, kUcxWord)) {
     const std::string transport = lane_transport(lane);

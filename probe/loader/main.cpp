@@ -1,10 +1,12 @@
-// Loads the user's MPI or PMIx in a process of its own, where they find the same dependencies as in
-// the application and cannot crash or stall the command.
+// Loads the user's MPI, PMIx or NCCL in a process of its own, where they find the same dependencies
+// as in the application and cannot crash or stall the command.
 #include <cstdio>
+#include <cstdlib>
 #include <string_view>
 #include <vector>
 
 #include "loader/library.hpp"
+#include "loader/nccl/rank.hpp"
 #include "loader/pmix_client.hpp"
 
 namespace fabric_diag {
@@ -49,9 +51,12 @@ int run_mode(int argc, char** argv) {
   if (mode == "pmix-client" && argc == 3) return test_pmix_client(Library(argv[2]));
 #endif
   if (mode == "run" && argc >= 4) return run_module(argv[2], argc - 3, argv + 3);
+  if (mode == "nccl-rank" && argc == 6)
+    return run_nccl_rank({argv[2], argv[3], std::atoi(argv[4]), std::atoi(argv[5])});
   std::fputs(
       "usage: fabric-diag-loader mpi-version|pmix-version|pmix-client LIBRARY\n"
-      "       fabric-diag-loader run LIBRARY MODULE [ARGUMENT]...\n",
+      "       fabric-diag-loader run LIBRARY MODULE [ARGUMENT]...\n"
+      "       fabric-diag-loader nccl-rank NCCL|RCCL LIBRARY RANK GPU\n",
       stderr);
   return kWrongUsage;
 }

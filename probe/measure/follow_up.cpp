@@ -139,7 +139,7 @@ void follow_up(const ProbePlan& plan, const LaunchMethod& method, const JobFolde
     next.test_reach(troubled, run);
   }
   if (phase < Phase::FirstMessage && next.has_time()) {
-    progress.set("starting MPI without the nodes that failed");
+    progress.set("starting without the nodes that failed");
     next.start_without(hosts_of(culprits), method, run);
   }
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "collect/nccl_stack.hpp"
 #include "collect/settings_files.hpp"
 #include "measure/calls/catalog.hpp"
 #include "measure/launcher_trial.hpp"
@@ -84,6 +85,15 @@ std::string application_key(const ProbePlan& plan) {
       [&](std::string_view test, bool is_chosen) { key += is_chosen ? test : "-"; });
   for (const CallTrial& trial : plan.calls) {
     key += fmt::format("{} {} {}\n", trial.call, trial.likely_called, trial.library_path);
+  }
+  if (plan.nccl) {
+    key += plan.nccl->library.path;
+    for (const auto& [name, value] : plan.rank_settings) key += name + "=" + value;
+    Variables environment = plan.rank_settings;
+    environment.insert(plan.environment.begin(), plan.environment.end());
+    for (const SettingsFile& file : read_nccl_files("/", environment)) {
+      for (const auto& [name, value] : file.values) key += name + "=" + value;
+    }
   }
   if (!plan.job_launcher) return digest(key);
   for (const char* folder : {"TMPDIR", "TEMP", "TMP"}) key += value_of(plan.environment, folder);

@@ -10,6 +10,8 @@
 #include "measure/follow_up.hpp"
 #include "measure/launcher_trial.hpp"
 #include "measure/like_application.hpp"
+#include "measure/nccl/allreduce.hpp"
+#include "measure/nccl/single_turns.hpp"
 #include "measure/pairs/pair_probe.hpp"
 #include "measure/site_map.hpp"
 #include "measure/startup.hpp"
@@ -100,6 +102,12 @@ class Prober {
     agents.dismiss(finalize, end_.or_in(2 * teardown_seconds_));
   }
 
+  // Until the next call.
+  Ranks& ranks_in(Agents& agents) {
+    if (plan_.nccl) return single_turns_.emplace(agents);
+    return agents;
+  }
+
   bool is_main_run() const { return plan_.environment.count(kRailVariable) == 0; }
 
   SlurmIsPrompt slurm_is_prompt() {
@@ -144,7 +152,9 @@ class Prober {
     for (const LaunchMethod& method : plan_.methods) {
       if (run_.launcher_failure && method.with_job_options) continue;
       const bool is_last = &method == &plan_.methods.back();
-      progress_.set(fmt::format("starting MPI on {}", counted(plan_.nodes.size(), "node")));
+      progress_.set(fmt::format("starting {} on {}",
+                                plan_.nccl ? name_of(plan_.nccl->family) : "MPI",
+                                counted(plan_.nodes.size(), "node")));
       auto agents = launch(method, AgentJob::Probe);
       run_.launch_method = method.description();
       const bool explained = await_start(agents, method, is_last);
@@ -214,8 +224,9 @@ class Prober {
   }
 
   void measure(std::unique_ptr<Agents> agents, const LaunchMethod& method) {
-    Controller controller(*agents, placement_of(*agents, plan_.environment, work_end_));
-    PairProbe pairs(controller, form_lanes(controller.placement()), expect_,
+    Controller controller(ranks_in(*agents), placement_of(*agents, plan_.environment, work_end_));
+    PairProbe pairs(controller, form_lanes(controller.placement()),
+                    plan_.nccl ? Expectations() : expect_,
                     [this](std::string activity) { progress_.set(std::move(activity)); });
     pairs.wire([&](TimingTable& table) {
       SiteMap(plan_.map_file)
@@ -236,6 +247,7 @@ class Prober {
       run_.timings = pairs.table();
       if (run_.reach.empty()) run_.reach = agents->await_reach(work_end_);
       const bool intact = record_losses(*agents);
+      if (plan_.nccl && finished && intact) time_allreduce(*agents, work_end_, run_);
       agents->await_tools(work_end_);
       if (relaunches == 0) keep_evidence_of(*agents);
       if (finished && intact && should_try_calls()) {
@@ -256,7 +268,7 @@ class Prober {
       agents = launch(method, AgentJob::Probe);
       await_startup(*agents, work_end_.or_in(3 * run_.startup_seconds + 1), restart);
       if (restart.outcome != ProbeOutcome::Measured) return dismiss(*agents, false);
-      controller.attach(*agents);
+      controller.attach(ranks_in(*agents));
       run_.problem.clear();
     }
   }
@@ -290,7 +302,8 @@ class Prober {
     // On a large job the pairs would use up the budget, and leave none for each adapter alone.
     const bool rails_follow = is_main_run() && !agents.snapshots().empty() &&
                               has_several_rails(agents.snapshots().front(), expect_);
-    const bool trials_follow = is_main_run() && (!plan_.calls.empty() || plan_.tries_own_launcher);
+    const bool trials_follow =
+        is_main_run() && (!plan_.calls.empty() || plan_.tries_own_launcher || plan_.nccl);
     const double trial_seconds = trials_follow ? std::min(3.0, 0.1 * work_end_.seconds_left()) : 0;
     const double kept_seconds =
         rails_follow ? 0.6 * work_end_.seconds_left() : sampling_seconds / 2 + trial_seconds;
@@ -331,6 +344,7 @@ class Prober {
   Deadline work_end_;
   ProgressLine progress_;
   ProbeRun run_;
+  std::optional<SingleTurns> single_turns_;
   std::string slurm_step_;
 };
 

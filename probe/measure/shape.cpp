@@ -63,7 +63,7 @@ std::string obstacle_to_shape(const ProbePlan& plan, const ProbeRun& probe, Dead
 
 bool needs_shape_test(const StepInfo& step, const ProbePlan& plan, const ProbeRun& probe) {
   const auto& pairs = probe.timings.pairs;
-  return step.kind == StepKind::Srun && step.tasks > plan.tasks && !pairs.empty() &&
+  return step.kind == StepKind::Srun && !plan.nccl && step.tasks > plan.tasks && !pairs.empty() &&
          std::all_of(pairs.begin(), pairs.end(),
                      [](const PairTiming& pair) { return pair.status == PairStatus::Ok; });
 }

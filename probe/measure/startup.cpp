@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "diagnose/wording.hpp"
+#include "measure/nccl/hang.hpp"
 #include "step/interruption.hpp"
 #include "step/whereabouts.hpp"
 #include "support/text.hpp"
@@ -120,6 +121,7 @@ void record_hang(Agents& agents, ProbeRun& run) {
     if (*rank.waiting_for_peers) rank.stuck_in.clear();
   }
   run.outcome = ProbeOutcome::StartupHang;
+  if (starts_nccl(agents)) return explain_nccl_hang(agents, run);
   // In a start that is only slow, many ranks are found at work in some library.
   const std::size_t holding_up = std::count_if(run.ranks.begin(), run.ranks.end(), [](auto& rank) {
     return rank.waiting_for_peers == false;
@@ -169,6 +171,8 @@ void await_startup(Agents& agents, Deadline patience, ProbeRun& run) {
     if (renewed.seconds_left() > patience.seconds_left()) patience = renewed;
   }
   agents.wait_until([&] { return start_is_decided(agents); }, patience.or_in(init_seconds));
+  // GPUs and their libraries may take far longer than an MPI.
+  if (starts_nccl(agents)) agents.wait_until([&] { return start_is_decided(agents); }, patience);
   run.startup_seconds = monotonic_seconds() - agents.launched_at();
   run.launch_was_late = launch_is_late(agents);
   run.problem = run.launch_was_late && agents.arrived() > 0 ? lateness(agents, run.startup_seconds)

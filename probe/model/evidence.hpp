@@ -63,11 +63,12 @@ struct StepInfo {
   std::optional<double> probe_age_seconds;  // when the step began, if an earlier step ran it
   std::string probed_in_step;  // for the batch step: the first of its steps that ran the probe
   std::optional<Container> container;
+  std::optional<NcclCommand> nccl;  // the nodes say whether the step has the GPUs for it
   Config config;
   FD_FIELDS(job, id, kind, request, started, nodes, tasks, program, launcher, mpi_type,
             mpi_types_offered, launcher_settings, launcher_settings_visible, launcher_daemon,
             compile_command, launch_command, probe_key, probe_age_seconds, probed_in_step,
-            container, config)
+            container, nccl, config)
 };
 
 struct Evidence {

@@ -14,8 +14,9 @@
 namespace fabric_diag {
 
 // The phase a rank was last in.
-enum class Phase { Launch, Pmi, MpiInit, FirstMessage, Measuring, Done };
-FD_NAMES(Phase, "launch", "PMI", "MPI_Init", "first message", "measuring", "done")
+enum class Phase { Launch, Pmi, MpiInit, GpuInit, NcclInit, FirstMessage, Measuring, Done };
+FD_NAMES(Phase, "launch", "PMI", "MPI_Init", "opening the GPU", "ncclCommInitRank", "first message",
+         "measuring", "done")
 
 enum class RankEnd { Finished, Silent, Exited, Signalled };
 FD_NAMES(RankEnd, "finished", "silent", "exited", "signalled")
@@ -110,6 +111,7 @@ struct ProbeRun {
   std::vector<RankRecord> ranks;
   TimingTable timings;
   std::vector<SameNodeTiming> same_node;
+  std::optional<NcclAllreduce> allreduce;
   std::vector<NodeTraffic> traffic;
   std::optional<PmixTest> pmix_test;
   std::vector<RailRun> rails;
@@ -120,8 +122,9 @@ struct ProbeRun {
   std::optional<LauncherFailure> launcher_failure;
   std::vector<CallTrial> calls;
   FD_FIELDS(step, outcome, problem, launch_method, launched_like_application, launcher_output,
-            seconds, startup_seconds, nodes, ranks, timings, same_node, traffic, pmix_test, rails,
-            peers_met, reach, starts_without_suspects, launcher_failure, calls, launch_was_late)
+            seconds, startup_seconds, nodes, ranks, timings, same_node, allreduce, traffic,
+            pmix_test, rails, peers_met, reach, starts_without_suspects, launcher_failure, calls,
+            launch_was_late)
 };
 
 }  // namespace fabric_diag

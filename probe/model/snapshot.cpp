@@ -11,6 +11,17 @@ void share_pairwise(std::vector<Part>& parts, const std::vector<Part>& others, S
 
 }  // namespace
 
+std::string_view messenger_of(const NodeSnapshot& node) {
+  return node.nccl ? name_of(node.nccl->family) : "MPI";
+}
+
+const NodeSnapshot* node_with_nccl(const std::vector<NodeSnapshot>& nodes) {
+  for (const NodeSnapshot& node : nodes) {
+    if (node.nccl) return &node;
+  }
+  return nullptr;
+}
+
 void share_equal_entries(NodeSnapshot& node, const NodeSnapshot& other) {
   const auto counters = [](auto& own, const auto& like) { own.counters.share_with(like.counters); };
   node.environment.share_with(other.environment);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/devices.hpp"
+#include "model/nccl.hpp"
 #include "model/software.hpp"
 #include "model/topology_unit.hpp"
 
@@ -72,6 +73,7 @@ struct NodeSnapshot {
   std::vector<std::string> modules;
   std::vector<SettingsFile> settings_files;  // within a kind, the weakest first
   MpiStack mpi;
+  std::optional<NcclStack> nccl;  // only for a step with GPUs that uses no MPI; `mpi` is then empty
   Limits limits;
   SharedMemory shared_memory;
   std::vector<TaskBinding> tasks;  // empty when the application's ranks were not seen
@@ -84,10 +86,15 @@ struct NodeSnapshot {
   std::string kind;                        // key of its Topology: equal for equal layouts
   std::string profile;                     // key of its SoftwareProfile
   std::vector<std::string> problems;       // collectors that failed
-  FD_FIELDS(name, switches, unit, system, environment, modules, settings_files, mpi, limits,
+  FD_FIELDS(name, switches, unit, system, environment, modules, settings_files, mpi, nccl, limits,
             shared_memory, tasks, interfaces, rdma_devices, denied_devices, idle_adapters, adapters,
             gpus, kind, profile, problems)
 };
+
+// "MPI", "NCCL" or "RCCL": what passes the job's messages.
+std::string_view messenger_of(const NodeSnapshot& node);
+// The first that has NCCL or RCCL; null if none has.
+const NodeSnapshot* node_with_nccl(const std::vector<NodeSnapshot>& nodes);
 
 // Saves memory, and changes nothing.
 void share_equal_entries(NodeSnapshot& node, const NodeSnapshot& other);

@@ -38,10 +38,11 @@ struct MpiStack {
             lacks_gpu_transport)
 };
 
-enum class SettingsKind { OpenMpi, OpenMpiOverride, Ucx };
-FD_NAMES(SettingsKind, "mca", "mca-override", "ucx")
+enum class SettingsKind { OpenMpi, OpenMpiOverride, Ucx, Nccl };
+FD_NAMES(SettingsKind, "mca", "mca-override", "ucx", "nccl")
 
-// An MCA parameter file or a ucx.conf. Keys are spelled as in the file: "btl", "UCX_TLS".
+// An MCA parameter file, a ucx.conf or an nccl.conf. Keys are spelled as in the file: "btl",
+// "UCX_TLS".
 struct SettingsFile {
   SettingsKind kind = SettingsKind::OpenMpi;
   std::string path;

@@ -1,7 +1,6 @@
 #include "control.hpp"
 
 #include <execinfo.h>
-#include <mpi.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -49,8 +48,7 @@ std::optional<std::string> next_instruction() {
   for (int pause_ms = 2; pending.find('\n') == std::string::npos;) {
     pollfd agent{STDIN_FILENO, POLLIN, 0};
     if (::poll(&agent, 1, pause_ms) <= 0) {
-      int found = 0;
-      MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+      keep_library_going();
       pause_ms = std::min(pause_ms * 2, 50);
       continue;
     }

@@ -8,8 +8,10 @@ namespace fabric_diag {
 
 void tell_controller(const std::string& line);
 
-// Keeps MPI progressing meanwhile, as a peer may still need this rank's last message. Empty when
-// the agent has gone.
+// Each rank program has its own. A peer may still need this rank's last message.
+void keep_library_going();
+
+// Calls that meanwhile. Empty when the agent has gone.
 std::optional<std::string> next_instruction();
 
 // On SIGURG, the rank sends its call stack: that tells a rank that holds the others up from one

@@ -7,6 +7,8 @@
 #include <chrono>
 #include <thread>
 
+#include "control.hpp"
+
 namespace fabric_diag {
 namespace {
 
@@ -21,6 +23,11 @@ bool is_complete(MPI_Request& request) {
 }
 
 }  // namespace
+
+void keep_library_going() {
+  int found = 0;
+  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
 
 Link::Link(int peer, const Order& order, const Match& match)
     : peer_(peer),

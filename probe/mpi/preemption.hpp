@@ -9,7 +9,7 @@
 #include <cstring>
 #include <ctime>
 
-#include "link.hpp"
+#include "attention.hpp"
 
 namespace fabric_diag {
 

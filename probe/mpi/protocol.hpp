@@ -30,6 +30,13 @@ inline constexpr const char* kVersion = "version";
 inline constexpr const char* kReply = "reply";
 inline constexpr const char* kStack = "stack";  // frames follow, one a line
 inline constexpr const char* kStackEnd = "stack-end";
+// Those of NCCL's ranks, which have no launcher to bring them together.
+inline constexpr const char* kOpeningGpu = "opening-gpu";  // from a rank: its libraries are loaded
+inline constexpr const char* kUnfit = "unfit";             // why it cannot take part follows
+inline constexpr const char* kReady = "ready";             // the first adds the communicator's id
+inline constexpr const char* kJoin = "join";               // to ranks: their number, and that id
+// To ranks with a number of bytes, and back with a Reading.
+inline constexpr const char* kAllreduce = "allreduce";
 }  // namespace verb
 
 // If it is set, the rank asks for MPI_THREAD_MULTIPLE.

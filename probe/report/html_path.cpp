@@ -112,8 +112,8 @@ Html html_path(const Report& report) {
   const Evidence& evidence = report.evidence;
   if (evidence.step.kind == StepKind::Table) return {};
   const Transport& transport = report.diagnosis.transport;
-  const PathStop mpi{Layer::Mpi, "MPI", mpi_in_use(evidence),
-                     words_of_layer(transport, Layer::Mpi)};
+  const PathStop mpi{Layer::Mpi, node_with_nccl(evidence.nodes) != nullptr ? "Library" : "MPI",
+                     mpi_in_use(evidence), words_of_layer(transport, Layer::Mpi)};
   Html stops;
   for (const PathStop& stop : {application_stop(evidence.step), launcher_stop(evidence), mpi,
                                transport_stop(transport), device_stop(transport)}) {

@@ -59,6 +59,7 @@ Json json_setup(const Evidence& evidence, const NodeSnapshot& node) {
           {"online_cpus", node.system.online_cpus},
           {"ptrace_scope", node.system.ptrace_scope},
           {"mpi", ModelJson::write(node.mpi)},
+          {"nccl", ModelJson::write(node.nccl)},
           {"modules", node.modules},
           {"settings_files", ModelJson::write(node.settings_files)},
           {"limits", ModelJson::write(node.limits)},

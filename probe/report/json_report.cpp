@@ -123,6 +123,7 @@ Json json_probe(const Evidence& evidence) {
           {"outcome", name_of(probe.outcome)},
           {"problem", probe.problem},
           {"seconds", probe.seconds},
+          {"allreduce", ModelJson::write(probe.allreduce)},
           {"startup_seconds", probe.startup_seconds},
           {"launch_method", probe.launch_method},
           {"launched_like_application", probe.launched_like_application},

@@ -22,9 +22,15 @@ std::string settings_phrase(const SettingsFile& file) {
   return lines.empty() ? "no settings" : std::string(trim(lines));
 }
 
-void describe_software(const NodeSnapshot& node, const SoftwareProfile& profile,
-                       PropertyGrouper& out) {
-  const MpiStack& mpi = node.mpi;
+void describe_nccl(const NcclStack& nccl, PropertyGrouper& out) {
+  const std::string family(name_of(nccl.family));
+  out.set(family, nccl.source == NcclSource::Application ? "linked by the application"
+                                                         : "of the job's Python");
+  out.set_if_known(family + " library", binary_phrase(nccl.library));
+  out.set_if_known("network plugin", binary_phrase(nccl.net_plugin));
+}
+
+void describe_mpi(const MpiStack& mpi, const SoftwareProfile& profile, PropertyGrouper& out) {
   const std::string family(name_of(mpi.family));
   const std::string version = profile.mpi_version.empty() ? family : profile.mpi_version;
   out.set("MPI", mpi.source == MpiSource::None          ? "none found"
@@ -39,6 +45,15 @@ void describe_software(const NodeSnapshot& node, const SoftwareProfile& profile,
   out.set_if_known("compiler wrapper", mpi.compiler);
   out.set_if_known("wrapper compiles with", profile.compile_line);
   out.set_if_known("wrapper links with", profile.link_line);
+}
+
+void describe_software(const NodeSnapshot& node, const SoftwareProfile& profile,
+                       PropertyGrouper& out) {
+  if (node.nccl) {
+    describe_nccl(*node.nccl, out);
+  } else {
+    describe_mpi(node.mpi, profile, out);
+  }
   out.set("modules", node.modules.empty() ? "none loaded" : join(node.modules, "\n"));
   for (const SettingsFile& file : node.settings_files) {
     out.set("settings in " + file.path, settings_phrase(file));

@@ -137,6 +137,12 @@ Properties timing_facts(const Report& report) {
            spread_phrase(table, &PairTiming::latency_us, diagnosis.median_latency_us, "us"));
   add_fact(facts, "failed pairs", failed_pairs_phrase(table));
   add_fact(facts, "within a node", same_node_phrase(evidence.probe->same_node));
+  if (const auto& sum = evidence.probe->allreduce; sum && sum->status == AllreduceStatus::Works) {
+    add_fact(facts, "allreduce",
+             fmt::format("{} us for one number; bus bandwidth {} MB/s at {}",
+                         readable_number(sum->latency_us), readable_number(sum->bus_bandwidth_MBps),
+                         readable_bytes(sum->bytes)));
+  }
   add_fact(facts, "every pair", table_file(evidence));
   return facts;
 }

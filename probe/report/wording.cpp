@@ -72,6 +72,13 @@ std::string verdict_word(Verdict verdict) {
 
 std::string mpi_in_use(const Evidence& evidence) {
   if (evidence.nodes.empty()) return "";
+  if (const NodeSnapshot* with_nccl = node_with_nccl(evidence.nodes)) {
+    const RankRecord* rank =
+        evidence.probe && !evidence.probe->ranks.empty() ? &evidence.probe->ranks.front() : nullptr;
+    return join_filled({std::string(messenger_of(*with_nccl)),
+                        rank != nullptr && rank->greeting ? rank->greeting->library_version : ""},
+                       " ");
+  }
   const NodeSnapshot& node = evidence.nodes.front();
   const SoftwareProfile* profile = profile_of(evidence, node);
   if (profile != nullptr && !profile->mpi_version.empty()) return profile->mpi_version;

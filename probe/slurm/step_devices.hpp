@@ -16,6 +16,7 @@ struct StepDevices {
   std::string gres;       // on each node, as for --gres
   bool all_gpus = false;  // that the job has on each node, however many
 
+  bool has_gpus() const;
   std::vector<std::string> srun_options() const;
   // For the srun that an mpirun starts. They replace the job's own request.
   void export_to(Variables& environment) const;

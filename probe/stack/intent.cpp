@@ -15,7 +15,7 @@ bool settings_ask_for_rdma(const NodeSnapshot& node) {
        {ucx_setting(node, "UCX_IB_GID_INDEX"), ucx_setting(node, "UCX_IB_TRAFFIC_CLASS"),
         mca_setting(node, "btl_openib_gid_index"), mca_setting(node, "btl_openib_cpc_include"),
         variable_setting(node, "FI_VERBS_GID_IDX"), variable_setting(node, "FI_VERBS_IFACE"),
-        variable_setting(node, "NCCL_IB_GID_INDEX"), variable_setting(node, "NCCL_IB_HCA"),
+        nccl_setting(node, "NCCL_IB_GID_INDEX"), nccl_setting(node, "NCCL_IB_HCA"),
         variable_setting(node, "MV2_USE_RoCE")}) {
     if (setting.is_set()) return true;
   }
@@ -59,7 +59,7 @@ bool has_rdma_fabric(const NodeSnapshot& node, const Expectations& expect) {
 
 std::vector<NamedPort> chosen_ports(const NodeSnapshot& node, const Expectations& expect) {
   const Setting ucx = ucx_setting(node, "UCX_NET_DEVICES");
-  if (const auto ports = ucx_ports(node, {}); ucx.is_set() && !ports.empty()) {
+  if (const auto ports = ucx_ports(node, {}); !node.nccl && ucx.is_set() && !ports.empty()) {
     return ucx.includes() ? ports : compute_ports(ports);
   }
   for (const char* variable : {"FI_EFA_IFACE", "FI_CXI_DEVICE_NAME"}) {
@@ -67,7 +67,7 @@ std::vector<NamedPort> chosen_ports(const NodeSnapshot& node, const Expectations
     const auto named = [&](const NamedPort& port) { return is_one_of(port.device->name, names); };
     if (auto ports = active_ports_if(node, named); !ports.empty()) return ports;
   }
-  const Setting nccl = variable_setting(node, "NCCL_IB_HCA");
+  const Setting nccl = nccl_setting(node, "NCCL_IB_HCA");
   const auto for_nccl = [&](const NamedPort& port) { return nccl_list_allows(nccl, port); };
   if (const auto ports = active_ports_if(node, for_nccl); !ports.empty()) {
     // Even a whole name is a prefix: mlx5_1 also takes mlx5_10.

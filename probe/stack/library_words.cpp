@@ -32,6 +32,7 @@ constexpr WordPattern kWordPatterns[] = {
     {"MPI startup(): ", " data transfer mode", Layer::Mpi, kFabricWord, "I_MPI_DEBUG"},
     {"MPI startup(): DAPL provider ", "", Layer::Transport, "DAPL provider", "I_MPI_DEBUG"},
     {"==== ", " netmod Capability", Layer::Mpi, "netmod", "MPICH's debug summary"},
+    {"NCCL INFO Using network ", "", Layer::Transport, kNcclNetworkWord, "NCCL_DEBUG"},
 };
 
 std::string_view between_marks(std::string_view line, std::string_view before,

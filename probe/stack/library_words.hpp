@@ -17,6 +17,7 @@ inline constexpr std::string_view kMtlWord = "mtl";
 inline constexpr std::string_view kUcxWord = "ucx transport";
 inline constexpr std::string_view kProviderWord = "libfabric provider";
 inline constexpr std::string_view kFabricWord = "fabric";
+inline constexpr std::string_view kNcclNetworkWord = "network";
 
 // From the top layer down. Between nodes, what serves only within a node is left out.
 std::vector<LibraryWord> read_library_words(const std::vector<RankRecord>& ranks,

@@ -52,6 +52,8 @@ bool is_routine(std::string_view line) {
                           "mtl:ofi:",
                           "fi_getinfo(): Success",
                           "UCX  INFO",
+                          "NCCL INFO",
+                          "NCCL version",
                           "UCX  DIAG",
                           "====",
                           "sizeof(",

@@ -43,6 +43,7 @@ Setting sign_of_nccl(const NodeSnapshot& node) {
 }
 
 bool leaves_fabric_to_nccl(const NodeSnapshot& node, const Plan& plan) {
+  if (node.nccl) return false;
   const Setting btl = variable_setting(node, "OMPI_MCA_btl");
   const bool asks_for_tcp = (plan.stack == Stack::Btl && btl.includes() && btl.allows("tcp")) ||
                             std::any_of(plan.obstacles.begin(), plan.obstacles.end(),

@@ -14,4 +14,12 @@ bool leaves_fabric_to_nccl(const NodeSnapshot& node, const Plan& plan);
 // `list` is NCCL_IB_HCA.
 bool nccl_list_allows(const Setting& list, const NamedPort& port);
 
+// The active ports that NCCL_IB_HCA leaves.
+std::vector<NamedPort> nccl_ports(const NodeSnapshot& node);
+// Those that it starts over, and sends over unless it uses RDMA.
+std::vector<const NetInterface*> nccl_interfaces(const NodeSnapshot& node);
+
+// For a node whose snapshot has the library. The stack is unknown where a plugin decides.
+Plan make_nccl_plan(const NodeSnapshot& node);
+
 }  // namespace fabric_diag

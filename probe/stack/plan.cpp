@@ -4,6 +4,7 @@
 
 #include "stack/libfabric.hpp"
 #include "stack/library.hpp"
+#include "stack/nccl.hpp"
 #include "stack/ucx.hpp"
 #include "support/text.hpp"
 
@@ -60,6 +61,7 @@ Obstacle setting_obstacle(Layer layer, const Setting& setting, const std::string
 }
 
 Plan make_plan(const NodeSnapshot& node, const StackFacts& facts) {
+  if (node.nccl) return make_nccl_plan(node);
   Plan plan;
   const MpiTraits& library = traits_of(node.mpi.family);
   plan.stack = library.stack_without_rdma(node, facts);

@@ -20,6 +20,7 @@ enum class Stack {
   Psm,
   Ch3,          // MPICH's own sockets
   IntelLegacy,  // before 2019
+  Nccl,         // its own verbs and sockets, in a job without MPI
 };
 
 // One reason why MPI cannot drive the node's RDMA fabric.

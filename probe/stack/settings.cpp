@@ -68,6 +68,10 @@ Setting ucx_setting(const NodeSnapshot& node, const std::string& variable) {
   return setting;
 }
 
+Setting nccl_setting(const NodeSnapshot& node, const std::string& variable) {
+  return variable_or_files(node, variable, SettingsKind::Nccl, variable);
+}
+
 bool means_off(std::string_view value) {
   return is_one_of(to_lower(value), {"0", "f", "false", "n", "no", "off", "disable", "disabled"});
 }

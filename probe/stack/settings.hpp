@@ -37,6 +37,8 @@ Setting variable_setting(const NodeSnapshot& node, const std::string& variable);
 Setting mca_setting(const NodeSnapshot& node, const std::string& parameter);
 // The variable, else ucx.conf. "all" restricts nothing, and so counts as not set.
 Setting ucx_setting(const NodeSnapshot& node, const std::string& variable);
+// The variable, else the user's nccl.conf, else the system's.
+Setting nccl_setting(const NodeSnapshot& node, const std::string& variable);
 
 // As the MPI libraries read a switch.
 bool means_off(std::string_view value);

@@ -198,7 +198,30 @@ void Agents::take_rank_line(Member& member, const std::string& line) {
     ++failed_calls_;
   } else if (word == verb::kReply) {
     take_reply(member, protocol_message<Reply>(line));
+  } else {
+    take_nccl_line(member, word, rest);
   }
+}
+
+void Agents::take_nccl_line(Member& member, const std::string& word, const std::string& rest) {
+  if (word == verb::kOpeningGpu) {
+    member.record.phase = Phase::GpuInit;
+  } else if (word == verb::kUnfit) {
+    take({member.record.task, Topic::CannotRun, rest});
+  } else if (word == verb::kReady) {
+    member.record.phase = Phase::NcclInit;
+    member.ready_at = monotonic_seconds();
+    if (!rest.empty()) nccl_id_ = rest;
+    // Not sooner, so that a rank that is late has nobody waiting for it inside the library.
+    if (++ready_ == members_.size())
+      session_.send(fmt::format("{} {} {}", verb::kJoin, members_.size(), nccl_id_));
+  } else if (word == verb::kAllreduce) {
+    member.allreduce = protocol_message<Reading>(word + " " + rest);
+  }
+}
+
+void Agents::order_allreduce(std::uint64_t bytes) {
+  session_.send(fmt::format("{} {}", verb::kAllreduce, bytes));
 }
 
 void Agents::take_reply(Member& member, Reply reply) {

@@ -30,6 +30,8 @@ struct Member {
   bool sending_stack = false;
   std::size_t calls_passed = 0;
   std::optional<std::string> call_error;
+  std::optional<double> ready_at;  // monotonic: when a rank of NCCL's had opened its GPU
+  std::optional<Reading> allreduce;
 };
 
 class Agents : public Ranks {
@@ -58,6 +60,9 @@ class Agents : public Ranks {
     return calls <= ranks_past_call_.size() && ranks_past_call_[calls - 1] == members_.size();
   }
   std::size_t failed_calls() const { return failed_calls_; }
+
+  // Once only, of NCCL's ranks.
+  void order_allreduce(std::uint64_t bytes);
 
   NodeCounters sample_counters(Deadline deadline);
   // Asks the ranks that are still running where they are.
@@ -93,6 +98,7 @@ class Agents : public Ranks {
   void send_probe_if_awaited();
   void take_snapshot_of(int task, const std::string& body);
   void take_rank_line(Member& member, const std::string& line);
+  void take_nccl_line(Member& member, const std::string& word, const std::string& rest);
   void take_reply(Member& member, Reply reply);
 
   Session session_;
@@ -124,6 +130,8 @@ class Agents : public Ranks {
   bool trapped_ = false;
   std::string obstacle_;
   std::string slurm_step_;
+  std::string nccl_id_;
+  std::size_t ready_ = 0;
 };
 
 }  // namespace fabric_diag

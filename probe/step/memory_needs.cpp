@@ -9,6 +9,7 @@ namespace {
 
 constexpr int kToolMegabytes = 128;
 constexpr int kRankMegabytes = 48;
+constexpr int kGpuRankMegabytes = 1024;  // the driver, and the buffers that NCCL pins
 constexpr int kCompilerMegabytes = 400;
 
 }  // namespace
@@ -22,7 +23,8 @@ std::string lack_of_memory(const ProbePlan& plan) {
   const int nodes = static_cast<int>(plan.nodes.size());
   const int ranks = (plan.tasks + nodes - 1) / nodes;
   const int needed =
-      std::max(kToolMegabytes + ranks * kRankMegabytes, compiles ? kCompilerMegabytes : 0);
+      std::max(kToolMegabytes + ranks * (plan.nccl ? kGpuRankMegabytes : kRankMegabytes),
+               compiles ? kCompilerMegabytes : 0);
   if (plan.node_megabytes == 0 || plan.node_megabytes >= needed) return "";
   return fmt::format("it needs {} MB on a node, and the job has {} MB", needed,
                      plan.node_megabytes);

@@ -184,6 +184,10 @@ ProbePlan plan_probe(StepInfo& step, const PlanInputs& inputs) {
   plan.map_file = step.config.fabric.map;
   plan.program = step.program;
   plan.launcher = step.launcher;
+  if (step.nccl) {
+    plan.nccl_command = step.nccl->path;
+    plan.rank_settings = step.nccl->settings;
+  }
   plan.mpi = find_mpi(step.program, inputs.environment, step.launcher);
   plan.prebuilt = prebuilt_probe_for(plan.mpi).has_value();
   plan.build = plan_probe_build(plan.mpi, plan.environment, inputs.spare_folder);
@@ -236,6 +240,7 @@ LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method
   if (job != AgentJob::Probe) agent.push_back(fmt::format("--job={}", name_of(job)));
   if (!plan.program.empty()) agent.push_back("--program=" + plan.program);
   if (!plan.launcher.empty()) agent.push_back("--launcher=" + plan.launcher);
+  if (!plan.nccl_command.empty()) agent.push_back("--nccl=" + plan.nccl_command);
   if (!plan.prebuilt && !plan.build.binary.empty()) {
     agent.push_back("--compiled=" + plan.build.binary.string());
   }

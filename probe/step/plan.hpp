@@ -49,6 +49,8 @@ struct ProbePlan {
   std::string program;   // the application, which names the MPI library
   std::string launcher;  // the application's mpirun, if it has one
   MpiStack mpi;
+  std::string nccl_command;       // for the agents, which see whether the step has GPUs
+  std::optional<NcclStack> nccl;  // if set, the ranks use this and no MPI
   bool prebuilt = false;
   ProbeBuild build;
   std::vector<LaunchMethod> methods;  // to be tried in order; never empty

@@ -11,8 +11,9 @@ namespace fabric_diag {
 Whereabouts whereabouts_of(const std::vector<std::string>& frames) {
   constexpr std::array kRuntime = {"libc.so*",  "libc-*", "libpthread*", "linux-vdso*", "ld-linux*",
                                    "libevent*", ""};
-  constexpr std::array kMpiItself = {"libmpi*",  "libopen-*", "libpmi*",   "libslurm*",
-                                     "libpals*", "libprrte*", "mca_pmix*", "mca_ess*"};
+  constexpr std::array kMpiItself = {"libmpi*",     "libopen-*",  "libpmi*",   "libslurm*",
+                                     "libpals*",    "libprrte*",  "mca_pmix*", "mca_ess*",
+                                     "libnccl.so*", "librccl.so*"};
   Whereabouts place;
   for (std::size_t depth = 1; depth < frames.size(); ++depth) {
     const std::string& frame = frames[depth];

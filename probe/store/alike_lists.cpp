@@ -36,7 +36,8 @@ struct Difference {
   }
   template <class T>
   static Found of(const std::optional<T>& value, const std::optional<T>& base) {
-    return value == base ? Found() : whole(value);
+    const bool differs = value && base ? of(*value, *base).has_value() : value || base;
+    return differs ? whole(value) : Found();
   }
   template <class T>
   static Found of(const std::vector<T>& values, const std::vector<T>& base) {

@@ -89,6 +89,10 @@ std::optional<LauncherFailure> failure_of_launcher(const ScriptWatch& watch, con
 BatchWatch::BatchWatch(StepInfo step, const Variables& environment, int megabytes)
     : step_(std::move(step)), folder_(JobFolder::create(reports_parent(step_), step_.job)) {
   plan_probe(step_, {environment, "", step_.job.nodes, 0, folder_.private_folder()});
+  if (step_.nccl) {
+    step_.compile_command.clear();
+    step_.launch_command.clear();
+  }
   folder_.save_step(step_);
   SnapshotRequest request;
   request.environment = environment;

@@ -14,6 +14,7 @@
 #include "step/interruption.hpp"
 #include "step/memory_needs.hpp"
 #include "step/mpirun_line.hpp"
+#include "step/nccl_plan.hpp"
 #include "step/node/recorder.hpp"
 #include "step/terminal.hpp"
 #include "support/memo.hpp"
@@ -107,18 +108,25 @@ StepWatch::StepWatch(StepInfo step, const StepSetting& setting, Deadline budget)
   if (const auto network = srun_option(command.srun_options, "--network", "--net")) {
     environment_["SLURM_NETWORK"] = *network;
   }
+  std::optional<NcclStack> nccl;
   if (leaves_hung_directory(step_, folder_)) {
     if (!starts_with(step_.program, "/")) step_.program.clear();
     launcher = {};
   } else {
     container_ = find_container(command);
     if (!step_.program.empty()) step_.program = located_program(step_, environment_);
+    if (step_.kind == StepKind::Srun && setting.components <= 1)
+      nccl = look_for_nccl(step_, command, container_);
   }
   plan_ = plan_probe(step_, {environment_, setting.srun, step_.nodes, 0,
                              is_off_disk() ? "" : folder_.private_folder(), setting.component});
   follow_application(plan_, step_, std::move(launcher));
   plan_.node_megabytes = setting.node_megabytes;
   if (plan_.obstacle.empty()) plan_.obstacle = lack_of_memory(plan_);
+  if (nccl) {
+    without_gpus_ = {plan_, step_.compile_command};
+    turn_to_nccl(plan_, step_, *nccl);
+  }
   // srun has shown one component's program. That names the MPI of all, but not what they run.
   if (setting.components > 1) step_.program.clear();
   if (container_) step_.container = {container_->runtime, "it has yet to be entered"};
@@ -161,6 +169,12 @@ std::vector<NodeSnapshot> StepWatch::visit_container() {
     step_.container = {container_->runtime, ""};
     step_.program = container_->program;
     if (plan_.obstacle.empty()) plan_.obstacle = lack_of_memory(plan_);
+    if (const NodeSnapshot* node = node_with_nccl(visit.nodes); node != nullptr && node->nccl) {
+      turn_to_nccl(plan_, step_, *node->nccl);
+    } else {
+      plan_.nccl_command.clear();
+      step_.nccl.reset();
+    }
   }
   folder_.save_step(step_);
   return std::move(visit.nodes);
@@ -200,6 +214,22 @@ bool StepWatch::make_way_for_steps() {
   return true;
 }
 
+void StepWatch::return_to_mpi() {
+  if (!without_gpus_) return;
+  const StepDevices devices = plan_.devices;
+  plan_ = without_gpus_->plan;
+  plan_.nccl_command.clear();
+  step_.compile_command = without_gpus_->compile_command;
+  give_devices(plan_, step_, devices);
+}
+
+// A job that takes whole nodes may get their GPUs unasked, which only its tasks see.
+bool StepWatch::has_gpus(Deadline deadline) const {
+  return plan_.devices.has_gpus() ||
+         node_with_nccl(
+             survey_nodes(plan_, folder_, deadline.or_in(deadline.seconds_left() / 2))) != nullptr;
+}
+
 void StepWatch::reuse(const ProbeStamp& stamp) {
   step_.probe_key = probe_key_of(stamp.step);
   step_.probe_age_seconds = std::round(monotonic_seconds() - stamp.ended);
@@ -221,6 +251,7 @@ bool StepWatch::probe() {
     const auto stamp = shared.fresh();
     run = stamp ? folder_.find<ProbeRun>(record(probe_key_of(stamp->step))) : std::nullopt;
     if (run) reuse(*stamp);
+    if (run && !run->nodes.empty() && node_with_nccl(run->nodes) == nullptr) return_to_mpi();
     return run && !lacks_shape();
   };
   if (shared.await_turn(budget_, all_is_there)) {
@@ -228,6 +259,10 @@ bool StepWatch::probe() {
     const Deadline deadline =
         budget_.earlier_by(std::min(0.3 + 0.003 * plan_.tasks, budget_.seconds_left() / 4));
     const bool has_room = make_way_for_steps();
+    if (!run && has_room && without_gpus_ && !has_gpus(deadline)) {
+      return_to_mpi();
+      folder_.save_step(step_);
+    }
     if (!run) {
       run = probe_all_rails(plan_, step_.config.expect, folder_, deadline).run;
       notice_cancellation(plan_, *run);
@@ -269,6 +304,7 @@ std::optional<Verdict> StepWatch::repeat_recent_verdict() const {
 }
 
 Verdict StepWatch::judge_now(const std::vector<NodeSnapshot>& from_container) {
+  const std::string first_purpose = purpose();  // the probe may change the plan
   const bool probe_saw_nodes = step_.request.mode == Mode::Probe && probe();
   bool has_snapshots = step_.request.mode == Mode::Probe && plan_.obstacle.empty();
   if (!from_container.empty()) {
@@ -297,7 +333,7 @@ Verdict StepWatch::judge_now(const std::vector<NodeSnapshot>& from_container) {
   if (has_snapshots) reporter_.report();
   nodes_record_ = !is_off_disk();
   if (is_off_disk() && !interrupted() && !step_.probe_age_seconds) {
-    remember(purpose(),
+    remember(first_purpose,
              fmt::format("{} {} {}", name_of(reporter_.verdict()), step_.id, monotonic_seconds()),
              ProbeStamp::lifetime_seconds(probe_seconds_));
   }

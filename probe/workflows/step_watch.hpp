@@ -48,6 +48,8 @@ class StepWatch {
   std::string purpose() const;  // the same for steps that can share a probe
   // False if no task of it started, so that it knows nothing of the nodes.
   bool probe();
+  bool has_gpus(Deadline deadline) const;
+  void return_to_mpi();
   void reuse(const ProbeStamp& stamp);
   Verdict judge_now(const std::vector<NodeSnapshot>& from_container);
   std::optional<Verdict> repeat_recent_verdict() const;
@@ -59,6 +61,12 @@ class StepWatch {
   StepReporter reporter_;
   Variables environment_;
   ProbePlan plan_;
+  // What a step that looks like one of NCCL's gets if it has no GPUs.
+  struct MpiPlan {
+    ProbePlan plan;
+    std::string compile_command;
+  };
+  std::optional<MpiPlan> without_gpus_;
   std::optional<JobContainer> container_;
   bool is_site_default_;
   WatchSetting watch_setting_;

@@ -37,6 +37,16 @@ add_caller(window test_openmpi THREAD_LEVEL=MPI_THREAD_FUNNELED)
 add_caller(every-call test_openmpi THREAD_LEVEL=MPI_THREAD_SINGLE EVERY_CALL)
 add_caller(every-call-mpich test_mpich THREAD_LEVEL=MPI_THREAD_MULTIPLE EVERY_CALL)
 
+# Stand-ins for a GPU's driver and for NCCL, and a program that links them.
+add_library(standin_gpu SHARED gpu/driver.cpp)
+add_library(standin_nccl SHARED gpu/nccl.cpp)
+add_executable(trainer gpu/trainer.cpp)
+target_link_libraries(standin_nccl PRIVATE standin_gpu)
+target_link_libraries(trainer PRIVATE standin_nccl)
+set_target_properties(standin_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY driver)
+set_target_properties(standin_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY nccl)
+set_target_properties(standin_gpu standin_nccl trainer PROPERTIES SKIP_BUILD_RPATH ON UNITY_BUILD OFF)
+
 if(FABRIC_DIAG_PLUGIN)
   add_library(pyxis MODULE pyxis.cpp)
   target_include_directories(pyxis SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})

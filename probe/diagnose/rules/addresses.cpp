@@ -33,6 +33,8 @@ std::string shared_address(const NetInterface& interface, const AddressHolders& 
 }
 
 Findings duplicates_on(const NodeCase& one, const AddressHolders& holders) {
+  // Unasked, NCCL takes the fastest interface and not all.
+  if (one.node.nccl && !one.plan.interface_choice.includes()) return {};
   Lines good = one.plan.stack == Stack::Ucx ? names_of(active_ports(one.node)) : Lines();
   for (const NetInterface* interface : addressed_interfaces(one.node)) {
     if (shared_address(*interface, holders).empty()) good.push_back(interface->name);
@@ -45,8 +47,9 @@ Findings duplicates_on(const NodeCase& one, const AddressHolders& holders) {
     found.push_back(make_finding(
         FindingId::DuplicateAddress, matters ? Severity::Warning : Severity::Note, Layer::Transport,
         fmt::format("{} has the same address, {},", interface->name, address),
-        {matters ? "MPI may use this interface; a rank that connects there reaches its own node"
-                 : "MPI uses RDMA here, but may set connections up over this interface"},
+        {std::string(messenger_of(one.node)) +
+         (matters ? " may use this interface; a rank that connects there reaches its own node"
+                  : " uses RDMA here, but may set connections up over this interface")},
         how_to_avoid(one, *interface, good)));
     found.back().device = interface->name;
   }
@@ -79,7 +82,7 @@ Findings judge_hostnames(const Case& job) {
         one.node.name,
         make_finding(FindingId::LoopbackHostname, Severity::Warning, Layer::Launcher,
                      "the node's own name resolves to " + *first,
-                     {"a launcher or MPI that publishes this address makes its peers call "
+                     {"a launcher or library that publishes this address makes its peers call "
                       "themselves"},
                      "ask your site to map the name to the node's real address in /etc/hosts"))};
   });

@@ -53,6 +53,17 @@ BadSettings bad_cray_settings(const NodeCase& one) {
            "link again with a craype-accel module loaded, or " + gpu.change_to("0")}};
 }
 
+BadSettings bad_mpi_settings(const NodeCase& one, bool spans_nodes) {
+  BadSettings all = bad_open_mpi_settings(one, spans_nodes);
+  append(all, bad_ucx_settings(one, spans_nodes));
+  append(all, bad_libfabric_settings(one));
+  append(all, bad_intel_settings(one, spans_nodes));
+  append(all, bad_cray_settings(one));
+  append(all, bad_interface_variables(one));
+  append(all, bad_prefix_variables(one));
+  return all;
+}
+
 }  // namespace
 
 std::string interface_problem(const NodeSnapshot& node, const std::string& name) {
@@ -80,13 +91,8 @@ Finding bad_setting_finding(const Case& job, const BadSetting& bad) {
 
 Findings judge_transport_settings(const Case& job) {
   return on_each_node(job, [&](const NodeCase& one) {
-    BadSettings all = bad_open_mpi_settings(one, job.spans_nodes);
-    append(all, bad_ucx_settings(one, job.spans_nodes));
-    append(all, bad_libfabric_settings(one));
-    append(all, bad_intel_settings(one, job.spans_nodes));
-    append(all, bad_cray_settings(one));
-    append(all, bad_interface_variables(one));
-    append(all, bad_prefix_variables(one));
+    const BadSettings all =
+        one.node.nccl ? bad_nccl_settings(one) : bad_mpi_settings(one, job.spans_nodes);
     Findings found;
     for (const BadSetting& bad : all) found.push_back(bad_setting_finding(job, bad));
     return found;

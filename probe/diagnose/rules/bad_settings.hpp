@@ -19,6 +19,7 @@ BadSettings bad_open_mpi_settings(const NodeCase& one, bool spans_nodes);
 BadSettings bad_ucx_settings(const NodeCase& one, bool spans_nodes);
 BadSettings bad_libfabric_settings(const NodeCase& one);
 BadSettings bad_intel_settings(const NodeCase& one, bool spans_nodes);
+BadSettings bad_nccl_settings(const NodeCase& one);
 
 // Why MPI cannot use the interface of that name; "" if it can.
 std::string interface_problem(const NodeSnapshot& node, const std::string& name);

@@ -27,14 +27,14 @@ std::optional<Way> way_of(const Case& job, const NodeCase& one) {
   if (way.seen) {
     if (one.route->devices.empty()) return std::nullopt;
     way.devices = one.route->devices;
-    way.text =
-        fmt::format("MPI traffic takes {} ({})", join(way.devices, ","), name_of(one.route->wire));
+    way.text = fmt::format("{} traffic takes {} ({})", job.messenger, join(way.devices, ","),
+                           name_of(one.route->wire));
     return way;
   }
   if (!job.spans_nodes || one.plan.stack == Stack::Unknown) return std::nullopt;
   way.devices = one.devices_in_use();
   if (way.devices.empty()) return std::nullopt;
-  way.text = fmt::format("MPI traffic will take {} ({})", join(way.devices, ","),
+  way.text = fmt::format("{} traffic will take {} ({})", job.messenger, join(way.devices, ","),
                          way.tcp ? "TCP" : "RDMA");
   return way;
 }
@@ -78,9 +78,15 @@ Finding unused_fabric(const NodeCase& one, const Way& way, const NamedPort& port
   for (const Obstacle& obstacle : obstacles) finding.evidence.push_back(obstacle.fact);
   if (obstacles.size() == 1) finding.setting = obstacles.front().setting;
   if (obstacles.empty()) {
-    finding.evidence = {fmt::format("{} is active at {}, and no setting keeps MPI from it",
-                                    port.name, rate_text(*port.port))};
+    finding.evidence = {fmt::format("{} is active at {}, and no setting keeps {} from it",
+                                    port.name, rate_text(*port.port), messenger_of(one.node))};
     finding.advice = "run `fabric-diag sweep` to see why the RDMA transports are passed over";
+    if (one.node.nccl) {
+      // The application may find a plugin or a verbs library that the probe does not.
+      finding.severity = Severity::Warning;
+      finding.advice =
+          "run the job with NCCL_DEBUG=INFO, whose NET/ lines say why RDMA is passed over";
+    }
   } else {
     finding.layer = obstacles.front().layer;
     // From the bottom up: forcing a layer onto one that does not work only makes MPI abort.
@@ -101,14 +107,18 @@ Finding wrong_device(const NodeCase& one, const Way& way, const std::string& bet
   Finding finding = fallback_of(way, better);
   finding.layer = Layer::Mpi;
   finding.evidence = {std::move(why)};
-  const Setting& choice = one.plan.interface_choice;
-  if (choice.variable.empty() || (!way.tcp && one.plan.stack != Stack::Ucx)) {
+  const bool by_nccl_ports = one.node.nccl && !way.tcp;
+  const Setting choice =
+      by_nccl_ports ? nccl_setting(one.node, "NCCL_IB_HCA") : one.plan.interface_choice;
+  if (choice.variable.empty() || (!way.tcp && one.plan.stack != Stack::Ucx && !by_nccl_ports)) {
     finding.advice = "tell your MPI to use " + better + "; `fabric-diag sweep` shows the choices";
     return finding;
   }
   finding.evidence.push_back(choice.is_set() ? "chosen by " + choice.text()
                                              : choice.variable + " is not set");
-  finding.advice = choice.change_to(better);
+  // One port would serve all of a node's GPUs.
+  finding.advice =
+      by_nccl_ports ? "name " + better + " and its like in NCCL_IB_HCA" : choice.change_to(better);
   const Setting exclude = mca_setting(one.node, "btl_tcp_if_exclude");
   if (one.plan.stack == Stack::Btl && exclude.is_set()) {
     finding.evidence.back() = "chosen by " + exclude.text();
@@ -122,7 +132,7 @@ Findings against_expectation(const NodeCase& one, const Way& way, const Expectat
   const NodeSnapshot& node = one.node;
   const auto is_right = [&](const std::string& device) { return is_among(node, device, expected); };
   const bool astray = goes_astray(way, is_right);
-  const std::string why = "the site expects MPI to use " + join(expected, ",");
+  const std::string why = "the site expects jobs to use " + join(expected, ",");
   for (const NamedPort& port : active_ports(node)) {
     if (!is_right(port.name)) continue;
     if (!way.tcp) return astray ? Findings{wrong_device(one, way, port.name, why)} : Findings();
@@ -257,7 +267,9 @@ Findings judge_fallback(const Case& job) {
     // The only port that moves while a running job is watched may be its file system's.
     if (job.activity && way->seen && !way->tcp && expect.devices.empty()) return {};
     if (auto denied = denied_fabric(one.node, *way, expect)) return {std::move(*denied)};
-    return expect.devices.empty() || is_kept_from(one.node, expect.devices)
+    // The site's list is for MPI, and GPUs may have RDMA ports of their own.
+    const bool is_gpus_rdma = one.node.nccl && !way->tcp;
+    return expect.devices.empty() || is_kept_from(one.node, expect.devices) || is_gpus_rdma
                ? against_hardware(one, *way, others_use_rdma)
                : against_expectation(one, *way, expect);
   });

@@ -6,6 +6,7 @@
 
 #include "diagnose/rules/bad_settings.hpp"
 #include "diagnose/rules/rules.hpp"
+#include "stack/nccl.hpp"
 #include "stack/ucx.hpp"
 #include "support/text.hpp"
 
@@ -30,7 +31,9 @@ std::vector<GidChoice> choices_by(const NodeSnapshot& node, const Setting& setti
   if (!index) return {};
   const bool for_ucx = starts_with(setting.variable, "UCX_");
   std::vector<GidChoice> choices;
-  for (const NamedPort& port : for_ucx ? ucx_ports(node, {}) : active_ports(node)) {
+  for (const NamedPort& port : for_ucx     ? ucx_ports(node, {})
+                               : node.nccl ? nccl_ports(node)
+                                           : active_ports(node)) {
     // Beside InfiniBand, an Ethernet port is not the one that MPI uses.
     if (port.port->link_layer != LinkLayer::Ethernet) return {};
     const auto& gids = port.port->gids;
@@ -48,6 +51,7 @@ std::vector<GidChoice> choices_by(const NodeSnapshot& node, const Setting& setti
 }
 
 std::vector<GidChoice> gid_choices(const NodeSnapshot& node) {
+  if (node.nccl) return choices_by(node, nccl_setting(node, "NCCL_IB_GID_INDEX"));
   std::vector<GidChoice> choices;
   for (const Setting& setting :
        {ucx_setting(node, "UCX_IB_GID_INDEX"), mca_setting(node, "btl_openib_gid_index"),

@@ -61,7 +61,8 @@ Findings judge_memlock(const Case& job) {
         const bool locks = hopeless || sign_of_nccl(one.node).is_set();
         finding.severity = locks ? Severity::Warning : Severity::Note;
       } else if (hopeless) {
-        const bool uses_rdma = job.spans_nodes && one.plan.stack != Stack::Unknown;
+        const bool uses_rdma =
+            job.spans_nodes && one.plan.stack != Stack::Unknown && !one.node.nccl;
         finding.severity = uses_rdma ? job.severity_of_breakage() : Severity::Warning;
       }
     }

@@ -31,6 +31,11 @@ std::string build_text(const Binary& binary) {
 // Sites build one version for each CPU, so builds are compared only among equal CPUs.
 void add_software_traits(const NodeCase& one, Traits& traits) {
   const MpiStack& mpi = one.node.mpi;
+  if (const auto& nccl = one.node.nccl; nccl && !nccl->library.path.empty()) {
+    traits.push_back({one.node.system.cpu_model,
+                      fmt::format("the {} library", name_of(nccl->family)),
+                      build_text(nccl->library), Layer::Mpi});
+  }
   const Version& version = one.facts->version;
   if (version[0] > 0) {
     traits.push_back(
@@ -85,6 +90,14 @@ Variables steering_settings(const NodeSnapshot& node) {
   constexpr std::array kSteering = {"OMPI_MCA_*", "UCX_*",       "FI_*",  "I_MPI_*",   "PSM*",
                                     "MPICH_*",    "MPIR_CVAR_*", "MV2_*", "PMIX_MCA_*"};
   Variables settings;
+  if (node.nccl) {
+    // Ranks that differ in these cannot talk. Devices' names may differ.
+    for (const char* name : {"NCCL_NET", "NCCL_IB_DISABLE", "NCCL_ALGO", "NCCL_PROTO"}) {
+      const Setting setting = nccl_setting(node, name);
+      if (setting.is_set() && setting.value != "0") settings[name] = setting.value;
+    }
+    return settings;
+  }
   for (const SettingsFile& file : node.settings_files) {
     const std::string prefix = file.kind == SettingsKind::Ucx ? "" : "OMPI_MCA_";
     for (const auto& [key, value] : file.values) settings[prefix + key] = value;

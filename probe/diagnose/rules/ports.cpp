@@ -147,7 +147,7 @@ Findings check_device(const NodeSnapshot& node, const std::string& name,
 Findings check_expected_devices(const NodeSnapshot& node, const std::vector<std::string>& devices) {
   Findings found;
   for (const std::string& name : devices) {
-    append(found, check_device(node, name, "the site expects MPI to use it"));
+    append(found, check_device(node, name, "the site expects jobs to use it"));
   }
   return found.size() == devices.size() ? found : Findings();
 }

@@ -81,9 +81,10 @@ void single_out(const Case& job, const RankRecords& culprits, Finding& finding) 
         "it fails without {} too, so leaving nodes out does not help", host_text(finding.nodes)));
     finding.nodes = hosts_of(ranks_of(probe));
   } else {
-    finding.evidence.push_back(probe.starts_without_suspects
-                                   ? fmt::format("without {}, MPI starts", host_text(finding.nodes))
-                                   : counted(others, "other node") + " only waited for that");
+    finding.evidence.push_back(
+        probe.starts_without_suspects
+            ? fmt::format("without {}, {} starts", host_text(finding.nodes), job.messenger)
+            : counted(others, "other node") + " only waited for that");
     if (!others_are_sound(job, culprits)) return;
     finding.avoid = finding.nodes;
     finding.advice = "send this report to your site";
@@ -132,6 +133,10 @@ Finding failed_start(const Case& job) {
       phase <= Phase::Pmi ? Layer::Launcher : Layer::Mpi, "", testimony_of(job, culprits),
       "run `fabric-diag sweep` to find a transport that starts, or send this report to your site");
   finding.nodes = culprits.empty() ? job.evidence.step.nodes : hosts_of(culprits);
+  if (job.uses_nccl) {
+    finding.advice = hang ? "try a larger budget=; if it still hangs, send this report to your site"
+                          : "send this report to your site if the application fails too";
+  }
   if (hang) {
     finding.evidence.push_back(fmt::format("given up after {:.0f} s", probe.startup_seconds));
   }
@@ -142,8 +147,8 @@ Finding failed_start(const Case& job) {
   }
   single_out(job, culprits, finding);
   finding.summary = fmt::format(
-      "{}MPI {} {} on {}", crowded ? fmt::format("with {} ranks, ", probe.ranks.size()) : "",
-      hang ? "hangs" : "fails", phase_text(phase), host_text(finding.nodes));
+      "{}{} {} {} on {}", crowded ? fmt::format("with {} ranks, ", probe.ranks.size()) : "",
+      job.messenger, hang ? "hangs" : "fails", phase_text(phase), host_text(finding.nodes));
   explain_by_message(job, finding);
   if (phase == Phase::Launch && starts_with(probe.launch_method, "srun") && job.message &&
       job.message->line.empty()) {
@@ -184,7 +189,7 @@ std::string reason_to_doubt(const Case& job, const Finding& finding) {
     return fmt::format("the probe was started by `{}`, which your application may not use",
                        job.probe->launch_method);
   }
-  if (step.kind != StepKind::Srun || job.nodes.empty()) return "";
+  if (step.kind != StepKind::Srun || job.nodes.empty() || job.uses_nccl) return "";
   const NodeCase& one = job.nodes.front();
   if (one.node.mpi.source == MpiSource::Application) return "";
   const std::string offered = pmi_offered(step, one.node);

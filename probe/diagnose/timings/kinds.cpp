@@ -62,8 +62,10 @@ std::vector<Endpoint> endpoints_on(const std::vector<NodeSnapshot>& nodes) {
   endpoints.reserve(nodes.size());
   for (const NodeSnapshot& node : nodes) {
     const double Gbps = best_Gbps[board_of(node)];
+    // A node's GPUs need not be equally near an adapter.
+    const std::string gpus = node.nccl ? " " + value_of(node.environment, "SLURM_STEP_GPUS") : "";
     endpoints.push_back({static_cast<int>(endpoints.size()), node.name, node.switches,
-                         digest(fmt::format("{} {}", hardware_of(node), Gbps)),
+                         digest(fmt::format("{} {}{}", hardware_of(node), Gbps, gpus)),
                          static_cast<float>(Gbps), node.unit});
   }
   return endpoints;

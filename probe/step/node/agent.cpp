@@ -74,6 +74,7 @@ class Agent {
     request.environment.erase("SLURM_JOB_NAME");  // here it is the name of the probe's step
     request.program = options_.program;
     request.launcher = options_.launcher;
+    request.nccl_command = options_.nccl_command;
     request.node_variables_checked = !options_.relay.empty();
     node_ = take_snapshot(request);
     // Where the cache is not shared, its path may lead to another user's file.

@@ -10,10 +10,11 @@ namespace fabric_diag {
 
 struct AgentOptions {
   AgentJob job = AgentJob::Probe;
-  std::string program;   // the application, which names the MPI library
-  std::string launcher;  // the application's mpirun, if it has one
-  std::string compiled;  // the probe that the user's wrapper built; "": a prebuilt one
-  std::string relay;     // under mpirun, the socket that stands in for the standard streams
+  std::string program;       // the application, which names the MPI library
+  std::string launcher;      // the application's mpirun, if it has one
+  std::string nccl_command;  // NcclCommand::path
+  std::string compiled;      // the probe that the user's wrapper built; "": a prebuilt one
+  std::string relay;         // under mpirun, the socket that stands in for the standard streams
   std::vector<std::string> settings;  // NAME=VALUE for the rank; no value unsets
 };
 

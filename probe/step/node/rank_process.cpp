@@ -11,6 +11,7 @@
 #include "stack/intent.hpp"
 #include "stack/library.hpp"
 #include "stack/rail_variables.hpp"
+#include "step/node/nccl_rank.hpp"
 #include "support/installation.hpp"
 #include "support/programs.hpp"
 #include "support/ranges.hpp"
@@ -57,6 +58,8 @@ Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Vari
     if (node.mpi.pmix.path.empty()) throw std::runtime_error("there is no PMIx library");
     return {{installed_loader(), "pmix-client", node.mpi.pmix.path}, environment};
   }
+  if (node.nccl) return nccl_rank_command(*node.nccl, std::move(environment), place);
+  if (!options.nccl_command.empty()) throw std::runtime_error("the task has no GPU, or no NCCL");
   environment.merge(traits_of(node.mpi.family).logging_variables(place.in_step == 0));
   // Otherwise UCX blocks in connect() to a peer that is cut off, past any deadline of the rank's.
   environment.emplace("UCX_TCP_CONN_NB", "y");

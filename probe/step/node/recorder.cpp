@@ -26,6 +26,10 @@ void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest 
   request.program = step.program;
   request.launcher = step.launcher;
   for (const auto& [name, value] : step.launcher_settings) request.environment[name] = value;
+  if (step.nccl) {
+    request.nccl_command = step.nccl->path;
+    for (const auto& [name, value] : step.nccl->settings) request.environment[name] = value;
+  }
   // The tasks of other steps are daemons or a script, whose binding says nothing of the ranks'.
   if (step.kind != StepKind::Srun) request.tasks.clear();
   request.without_software = step.container.has_value();

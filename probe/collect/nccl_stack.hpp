@@ -1,0 +1,26 @@
+// The NCCL or RCCL that a program would load, and its settings files.
+#pragma once
+
+#include <optional>
+
+#include "collect/elf.hpp"
+#include "model/nccl.hpp"
+
+namespace fabric_diag {
+
+// torchrun and its like.
+bool is_training_launcher(const Path& command);
+
+bool links_mpi(const std::vector<LinkedLibrary>& linked);
+bool links_nccl(const std::vector<LinkedLibrary>& linked);
+
+// Empty if `command` has neither library, or may use an MPI too.
+std::optional<NcclStack> find_nccl(const std::string& command, const Variables& environment);
+
+// By the variables of one of its tasks.
+bool step_has_gpus(const Variables& environment);
+
+// Those that exist, the weakest first.
+std::vector<SettingsFile> read_nccl_files(const Path& root, const Variables& environment);
+
+}  // namespace fabric_diag

@@ -1,0 +1,93 @@
+#include "diagnose/nccl.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace fabric_diag {
+namespace {
+
+bool hides_settings(const Case& job) {
+  const auto& command = job.evidence.step.nccl;
+  return command && !command->settings_visible;
+}
+
+bool allreduce_failed(const Case& job) {
+  return job.probe != nullptr && job.probe->allreduce &&
+         job.probe->allreduce->status != AllreduceStatus::Works;
+}
+
+void lower(Finding& finding, Severity most, std::string reason) {
+  finding.severity = std::min(finding.severity, most);
+  finding.avoid.clear();
+  finding.evidence.push_back(std::move(reason));
+}
+
+// Only a bandwidth that retests have confirmed, and changed bytes beside intact ones, stay faults.
+bool temper_timings(const Case& job, Finding& finding) {
+  const bool is_dead_fabric =
+      finding.id == FindingId::UnreachableNode && finding.layer != Layer::Transport;
+  if ((!finding.traffic && !is_dead_fabric) || finding.severity == Severity::Note) return false;
+  const Symptom symptom = finding.traffic ? finding.traffic->symptom : Symptom::NoContact;
+  if (symptom == Symptom::LowBandwidth || (symptom == Symptom::Corruption && job.mpi_worked))
+    return false;
+  if (symptom == Symptom::HighLatency) {
+    lower(finding, Severity::Note, "a GPU that other work keeps busy looks the same");
+  } else {
+    lower(finding, Severity::Warning, "the GPUs or the probe itself cannot be ruled out");
+  }
+  return true;
+}
+
+bool follows_from_settings(const Finding& finding) {
+  switch (finding.id) {
+    case FindingId::TransportFallback:
+    case FindingId::BadTransportSetting:
+    case FindingId::DuplicateAddress:
+    case FindingId::StartupHang:
+    case FindingId::StartupFailure:
+    case FindingId::UnreachableNode:
+    case FindingId::UnreachablePair:
+      return true;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+Findings judge_nccl_probe(const Case& job) {
+  Findings found;
+  if (job.uses_nccl && hides_settings(job) && job.evidence.step.kind != StepKind::Batch) {
+    found.push_back(make_finding(
+        FindingId::EnvironmentDiffers, Severity::Note, Layer::None,
+        fmt::format("the step's script may give {} other settings or libraries", job.messenger),
+        {"what it loads, sources or works out is neither checked nor probed"},
+        "load modules and export the variables before srun"));
+  }
+  if (allreduce_failed(job)) {
+    const bool is_wrong = job.probe->allreduce->status == AllreduceStatus::WrongSum;
+    found.push_back(make_finding(
+        FindingId::CallFailure, Severity::Warning, Layer::Mpi,
+        is_wrong ? "ncclAllReduce gives a wrong sum" : "ncclAllReduce does not finish",
+        {"every pair that was measured passes messages"},
+        "run all_reduce_perf of nccl-tests on these nodes, and send this report to your site"));
+    found.back().nodes = job.evidence.step.nodes;
+  }
+  return found;
+}
+
+bool temper_nccl_findings(const Case& job, Findings& findings) {
+  if (!job.uses_nccl) return false;
+  bool undecided = allreduce_failed(job) || (job.probe != nullptr && hides_settings(job));
+  for (Finding& finding : findings) {
+    undecided = temper_timings(job, finding) || undecided;
+    if (finding.id == FindingId::StartupHang || finding.id == FindingId::StartupFailure)
+      finding.severity = std::min(finding.severity, Severity::Warning);
+    if (hides_settings(job) && follows_from_settings(finding) && finding.severity != Severity::Note)
+      lower(finding, Severity::Note, "the step's script may change that");
+  }
+  return undecided;
+}
+
+}  // namespace fabric_diag

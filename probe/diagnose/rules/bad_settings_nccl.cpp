@@ -1,0 +1,36 @@
+// bad-transport-setting, for a job that uses NCCL or RCCL and no MPI
+#include "diagnose/rules/bad_settings.hpp"
+#include "stack/nccl.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+
+BadSettings bad_nccl_settings(const NodeCase& one) {
+  const NodeSnapshot& node = one.node;
+  // A Python program need not call the library that its environment holds.
+  const bool is_called = node.nccl && node.nccl->source != NcclSource::Python;
+  BadSettings found;
+  const Setting& interfaces = one.plan.interface_choice;
+  if (interfaces.is_set() && one.plan.interfaces.empty() && !node.interfaces.empty()) {
+    // With an address to call, it starts on the interface that leads there.
+    const bool breaks = is_called && !nccl_setting(node, "NCCL_COMM_ID").is_set();
+    found.push_back({interfaces, "matches no usable device",
+                     devices_present(names_of(addressed_interfaces(node))), interfaces.undo(),
+                     breaks});
+  }
+  const Setting ports = nccl_setting(node, "NCCL_IB_HCA");
+  if (ports.includes() && nccl_ports(node).empty()) {
+    found.push_back({ports, "matches no usable device",
+                     devices_present(names_of(active_ports(node))), ports.undo()});
+  }
+  const Setting network = nccl_setting(node, "NCCL_NET");
+  if (to_lower(network.value) == "ib" && one.plan.over_tcp) {
+    const Obstacles& obstacles = one.plan.obstacles;
+    found.push_back({network, "asks for RDMA, which cannot be used",
+                     obstacles.empty() ? "no port is active" : obstacles.front().fact,
+                     obstacles.empty() ? network.undo() : obstacles.front().fix});
+  }
+  return found;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,24 @@
+// What the stand-ins for the GPU's driver and for NCCL share.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+
+namespace standin {
+
+// A piece of work is tried each time that the stream is queried, until it returns true.
+using Stream = std::deque<std::function<bool()>>;
+
+// The address of device memory is one that the host cannot read, and this turns each into the
+// other.
+inline char* other_view(const void* address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<char*>(reinterpret_cast<std::uintptr_t>(address) ^ (1ULL << 54));
+}
+
+// True if STANDIN_FAULT is "HOST:fault" or "all:fault".
+bool is_planted(const char* fault);
+[[noreturn]] void hang();
+
+}  // namespace standin

@@ -1,0 +1,138 @@
+# shellcheck shell=bash disable=SC2016
+# Jobs that use NCCL or RCCL and no MPI, with the stand-ins of tests/programs/gpu.
+
+readonly nccl_packages=venv/lib/python3.11/site-packages
+
+# A virtual environment with the library's wheel, whose python and torchrun only say that they ran.
+make_gpu_venv() {
+  mkdir -p venv/bin "$nccl_packages/nvidia/nccl/lib"
+  echo 'home = /usr/bin' >venv/pyvenv.cfg
+  cp /bin/echo venv/bin/python
+  printf '#!%s\n' "$PWD/venv/bin/python" >venv/bin/torchrun
+  echo "PATH=$PWD/venv/bin:\$PATH" >venv/bin/activate
+  chmod +x venv/bin/torchrun
+  cp "$PROGRAMS/nccl/libnccl.so.2" "$nccl_packages/nvidia/nccl/lib"
+  export LD_LIBRARY_PATH=$PROGRAMS/driver
+}
+
+on_gpus() { run srun -N"$NODES" --gpus-per-node=2 --fabric-diag="$1" "${@:2}"; }
+
+expect_no_word_of_mpi() {
+  expect_report '[.mpi, (.findings[] | .summary, .evidence[], .advice)] | all(test("MPI") | not)'
+  expect_no_text err 'MPI'
+}
+
+nccl_is_probed_in_place_of_mpi() {
+  make_gpu_venv
+  OMPI_MCA_btl_tcp_if_include=nosuch0 on_gpus probe,strict venv/bin/torchrun train.py
+  expect_status 0
+  expect_text out 'train.py'
+  expect_text err 'OK on 3 nodes \(NCCL 2.27.5, Socket on fab0; 6/6 pairs'
+  expect_report '.probe.allreduce | .status == "works" and .bus_bandwidth_MBps > 0'
+  expect_no_word_of_mpi
+  expect_lines gpu-ledger 'opens 0$' 3
+  expect_lines gpu-ledger 'closes with 0 blocks' 3
+
+  slow_node 2 100mbit
+  on_gpus probe venv/bin/python train.py
+  expect_findings 'slow-node node2'
+}
+scenario nccl_is_probed_in_place_of_mpi -n 3 -g 2
+
+nccl_settings_are_judged() {
+  make_gpu_venv
+  NCCL_SOCKET_IFNAME=nosuch on_gpus env,strict venv/bin/torchrun train.py
+  expect_failure
+  expect_findings 'bad-transport-setting node1,node2'
+
+  fake_ib 1 && fake_ib 2
+  echo NCCL_IB_DISABLE=1 >.nccl.conf
+  LD_LIBRARY_PATH+=:$PROGRAMS/nccl on_gpus env "$PROGRAMS/trainer"
+  expect_text out 'trained with'
+  expect_report 'any(.findings[]; .id == "transport-fallback" and (.evidence[0] | test("NCCL_IB_DISABLE=1 in")))'
+  expect_no_word_of_mpi
+  [[ ! -e gpu-ledger ]] || fail "env touched a GPU"
+}
+scenario nccl_settings_are_judged -n 2 -g 2
+
+other_python_jobs_keep_their_mpi() {
+  make_gpu_venv
+  run srun -N2 --fabric-diag=probe venv/bin/python train.py
+  expect_text err 'OK on 2 nodes \(Open MPI'
+  mkdir "$nccl_packages/mpi4py"
+  on_gpus probe venv/bin/python train.py
+  expect_text err 'OK on 2 nodes \(Open MPI'
+  [[ ! -e gpu-ledger ]] || fail "a GPU was touched"
+}
+slow_scenario other_python_jobs_keep_their_mpi -n 2 -g 2
+
+nccl_is_found_behind_scripts() {
+  make_gpu_venv
+  configure <<<'expect: {devices: [fab0], bandwidth_MBps: 90000}'
+  printf '%s\n' 'source venv/bin/activate' 'export NCCL_SOCKET_IFNAME=mgmt' 'torchrun train.py' >train.sh
+  on_gpus probe bash train.sh
+  expect_text err 'NCCL traffic takes mgmt0 \(TCP\) instead of fab0'
+  expect_findings 'transport-fallback node1,node2'
+
+  sed -i 's/=mgmt/=$(echo fab)/' train.sh
+  NCCL_SOCKET_IFNAME=nosuch on_gpus probe,strict bash train.sh
+  expect_status 0
+  expect_report '.verdict == "incomplete" and any(.findings[]; .id == "environment-differs")'
+
+  batch -N2 --gpus-per-node=1 --fabric-diag=probe <<<'srun venv/bin/torchrun train.py'
+  expect_report '.verdict == "ok" and .coverage.pairs_measured == 2'
+  expect_report '.mpi == "NCCL"' batch
+  expect_no_text out MPI
+}
+slow_scenario nccl_is_found_behind_scripts -n 2 -g 2
+
+nccl_takes_the_gpus_of_any_request() {
+  make_gpu_venv
+  on_gpus probe,ppn=2 venv/bin/python
+  expect_report '.verdict == "ok" and (.probe.ranks | length) == 4'
+  expect_lines gpu-ledger 'opens 1$' 2
+  on_gpus probe,ppn=3 venv/bin/python
+  expect_text err 'INCOMPLETE'
+  expect_text "$(step_folder)/report.txt" 'GPU of its own'
+  run srun -N2 -n4 --gpus-per-task=1 --fabric-diag=probe venv/bin/python
+  expect_text err 'OK on 2 nodes \(NCCL'
+  batch -N2 --gpus-per-node=1 <<<'fabric-diag run --program venv/bin/torchrun'
+  expect_text out 'OK on 2 nodes \(NCCL'
+
+  mkdir -p "$nccl_packages/torch/lib"
+  mv "$nccl_packages/nvidia/nccl/lib/libnccl.so.2" "$nccl_packages/torch/lib/librccl.so"
+  on_gpus probe venv/bin/python
+  expect_text err 'OK on 2 nodes \(RCCL'
+  expect_lines gpu-ledger 'by HIP' 2
+}
+slow_scenario nccl_takes_the_gpus_of_any_request -n 2 -g 2
+
+nccl_start_that_hangs_is_named() {
+  make_gpu_venv
+  STANDIN_FAULT=cn2:gpu-hangs on_gpus probe,budget=15,strict venv/bin/torchrun
+  expect_status 0
+  expect_findings 'startup-hang node2'
+  expect_no_word_of_mpi
+  cut_node 3
+  on_gpus probe,budget=20 venv/bin/torchrun
+  expect_findings 'unreachable-node node3'
+  expect_no_word_of_mpi
+  expect_nothing_running
+}
+slow_scenario nccl_start_that_hangs_is_named -n 4 -g 2
+
+nccl_trouble_that_may_be_ours_stops_no_job() {
+  local fault
+  make_gpu_venv
+  for fault in cn2:no-gpu all:send-hangs cn2:wrong-sum; do
+    STANDIN_FAULT=$fault on_gpus probe,budget=12,strict venv/bin/torchrun
+    expect_status 0
+    expect_report '.verdict == "incomplete" and .exclude == []'
+    expect_no_word_of_mpi
+  done
+  expect_text err 'ncclAllReduce gives a wrong sum'
+  on_gpus probe,tests=pairs venv/bin/torchrun
+  expect_text err 'leaves its GPUs out'
+  expect_nothing_running
+}
+slow_scenario nccl_trouble_that_may_be_ours_stops_no_job -n 3 -g 2

@@ -1,0 +1,134 @@
+#include "scene.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// As the collectors leave a node of such a job. Open MPI's variable stays, and names nothing.
+Scene& with_nccl(Scene& scene, NcclSource source = NcclSource::Launcher) {
+  scene.profiles[0] = {"usual"};
+  scene.step.nccl = NcclCommand{"torchrun"};
+  return scene.set("OMPI_MCA_btl_tcp_if_include", "nosuch0").each([&](NodeSnapshot& node) {
+    node.mpi = {};
+    node.nccl = {NcclFamily::Nccl, source, {"/venv/libnccl.so.2", "libnccl.so.2", "aaaa"}, {}};
+  });
+}
+
+void add_net_plugin(NodeSnapshot& node) {
+  if (node.nccl) node.nccl->net_plugin.path = "/opt/hpcx/lib/libnccl-net.so";
+}
+
+void give_fab0_more_speed(NodeSnapshot& node) {
+  node.interfaces[0].pci.address = "0000:02:00.0";
+  node.interfaces[1].speed_Mbps = 1000;
+}
+
+TEST(Nccl, HealthyMachinesGetNoWarning) {
+  expect_diagnoses({
+      {"Ethernet", [](Scene& s) { with_nccl(s).docker0(); }, ""},
+      {"InfiniBand, started over the management network",
+       [](Scene& s) {
+         with_nccl(s).rdma().each(give_fab0_more_speed).set("NCCL_SOCKET_IFNAME", "mgmt");
+       },
+       ""},
+      {"RoCE that nobody set up is turned off",
+       [](Scene& s) { with_nccl(s).rdma(LinkLayer::Ethernet).set("NCCL_IB_DISABLE", "1"); }, ""},
+      {"a plugin ignores NCCL_IB_DISABLE",
+       [](Scene& s) { with_nccl(s).rdma().each(add_net_plugin).set("NCCL_IB_DISABLE", "1"); }, ""},
+      {"a variable beats the file",
+       [](Scene& s) {
+         with_nccl(s)
+             .rdma()
+             .file(SettingsKind::Nccl, {{"NCCL_IB_DISABLE", "1"}})
+             .set("NCCL_IB_DISABLE", "0");
+       },
+       ""},
+      {"the site intends TCP",
+       [](Scene& s) {
+         with_nccl(s)
+             .rdma()
+             .set("NCCL_IB_DISABLE", "1")
+             .set("NCCL_SOCKET_IFNAME", "=fab0")
+             .step.config.expect.devices = {"fab0"};
+       },
+       ""},
+      {"the site's list is for MPI",
+       [](Scene& s) { with_nccl(s).rdma().step.config.expect.devices = {"fab0"}; }, ""},
+      {"one of the names exists",
+       [](Scene& s) { with_nccl(s).set("NCCL_SOCKET_IFNAME", "eth,fab"); }, ""},
+      {"the site's figure is its MPI's",
+       [](Scene& s) {
+         with_nccl(s).rdma().probed(5000).moved("mlx5_0:1").step.config.expect.bandwidth_MBps =
+             20000;
+       },
+       ""},
+  });
+}
+
+TEST(Nccl, SettingsAreJudged) {
+  expect_diagnoses({
+      {"RDMA is off",
+       [](Scene& s) { with_nccl(s).rdma().set("NCCL_IB_DISABLE", "1"); },
+       "warning transport-fallback cn[1-3]",
+       {"NCCL traffic will take ib0", "unset NCCL_IB_DISABLE"}},
+      {"sockets beat a plugin",
+       [](Scene& s) {
+         with_nccl(s)
+             .rdma()
+             .each(add_net_plugin)
+             .file(SettingsKind::Nccl, {{"NCCL_NET", "Socket"}});
+       },
+       "warning transport-fallback cn[1-3]",
+       {"NCCL_NET=Socket in /etc/nccl.conf"}},
+      {"RoCE that is set up",
+       [](Scene& s) {
+         with_nccl(s)
+             .rdma(LinkLayer::Ethernet)
+             .set("NCCL_IB_HCA", "mlx5")
+             .set("NCCL_NET", "socket");
+       },
+       "warning transport-fallback cn[1-3]"},
+      {"counters show it",
+       [](Scene& s) { with_nccl(s).rdma().set("NCCL_IB_DISABLE", "1").probed().moved("fab0"); },
+       "fault transport-fallback cn[1-3]"},
+      {"no setting explains it, so the probe may lack a library",
+       [](Scene& s) { with_nccl(s).rdma().probed().moved("fab0"); },
+       "warning transport-fallback cn[1-3]",
+       {"NCCL_DEBUG=INFO"}},
+      {"the management network",
+       [](Scene& s) {
+         with_nccl(s).each(give_fab0_more_speed).set("NCCL_SOCKET_IFNAME", "^fab,lo");
+       },
+       "warning transport-fallback cn[1-3]",
+       {"export NCCL_SOCKET_IFNAME=fab0"}},
+      {"no such port",
+       [](Scene& s) { with_nccl(s).rdma().set("NCCL_IB_HCA", "mlx4"); },
+       "warning bad-transport-setting cn[1-3]",
+       {"as a result, NCCL traffic"}},
+      {"RDMA is demanded where there is none", [](Scene& s) { with_nccl(s).set("NCCL_NET", "IB"); },
+       "warning bad-transport-setting cn[1-3]"},
+      {"no such interface", [](Scene& s) { with_nccl(s).set("NCCL_SOCKET_IFNAME", "=fab"); },
+       "fault bad-transport-setting cn[1-3]"},
+      {"a Python program may not call the library",
+       [](Scene& s) { with_nccl(s, NcclSource::Python).set("NCCL_SOCKET_IFNAME", "eth0"); },
+       "warning bad-transport-setting cn[1-3]"},
+      {"a script may put it right",
+       [](Scene& s) {
+         with_nccl(s).set("NCCL_SOCKET_IFNAME", "eth0").step.nccl = {"torchrun", {}, false};
+       },
+       "",
+       {"the step's script may"}},
+  });
+}
+
+TEST(Nccl, PairsThatAllFailMayBeTheProbesOwnDoing) {
+  Scene scene;
+  for (PairTiming& pair : with_nccl(scene).probed().run().timings.pairs)
+    pair = {pair.src, pair.dst, 0, 0, PairStatus::Unreachable};
+  const Diagnosis diagnosis = scene.diagnosis();
+  EXPECT_EQ(diagnosis.verdict, Verdict::Incomplete);
+  EXPECT_EQ(problems_in(diagnosis), "warning unreachable-node cn[1-3]");
+  EXPECT_THAT(words_in(diagnosis), testing::Not(testing::HasSubstr("MPI")));
+}
+
+}  // namespace
+}  // namespace fabric_diag
