@@ -47,7 +47,7 @@ pkg_check_modules(libarchive ${for_a_site} IMPORTED_TARGET libarchive)
 # It loads the user's libraries as their application would, so it has no run path and brings no
 # shared library of its own. Of PMIx it takes only the types.
 file(GLOB_RECURSE loader_sources CONFIGURE_DEPENDS loader/*.cpp)
-add_executable(fabric-diag-loader ${loader_sources} mpi/control.cpp)
+add_executable(fabric-diag-loader ${loader_sources} mpi/control.cpp mpi/gpu.cpp)
 target_include_directories(fabric-diag-loader SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
 target_link_libraries(fabric-diag-loader PRIVATE source_options own_runtime ${CMAKE_DL_LIBS})
 set_target_properties(fabric-diag-loader PROPERTIES SKIP_BUILD_RPATH ON)

@@ -129,9 +129,9 @@ std::optional<NcclStack> find_nccl(const std::string& command, const Variables& 
   return stack;
 }
 
-bool step_has_gpus(const Variables& environment) {
+std::string gpus_of_step(const Variables& environment) {
   const bool is_batch_script = environment.count("SLURM_STEP_ID") == 0;
-  return !value_of(environment, is_batch_script ? "SLURM_JOB_GPUS" : "SLURM_STEP_GPUS").empty();
+  return value_of(environment, is_batch_script ? "SLURM_JOB_GPUS" : "SLURM_STEP_GPUS");
 }
 
 std::vector<SettingsFile> read_nccl_files(const Path& root, const Variables& environment) {

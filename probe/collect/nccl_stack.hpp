@@ -17,8 +17,8 @@ bool links_nccl(const std::vector<LinkedLibrary>& linked);
 // Empty if `command` has neither library, or may use an MPI too.
 std::optional<NcclStack> find_nccl(const std::string& command, const Variables& environment);
 
-// By the variables of one of its tasks.
-bool step_has_gpus(const Variables& environment);
+// Slurm's numbers for them, such as "0,1", by the variables of one of the step's tasks.
+std::string gpus_of_step(const Variables& environment);
 
 // Those that exist, the weakest first.
 std::vector<SettingsFile> read_nccl_files(const Path& root, const Variables& environment);

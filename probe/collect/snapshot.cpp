@@ -111,7 +111,7 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
   if (!request.without_software) {
     node.environment = recorded_variables(environment);
     node.modules = loaded_modules(environment);
-    if (!request.nccl_command.empty() && step_has_gpus(environment))
+    if (!request.nccl_command.empty() && !gpus_of_step(environment).empty())
       attempt("NCCL", [&] { node.nccl = find_nccl(request.nccl_command, environment); });
     if (!node.nccl) {
       node.mpi = find_mpi(request.program, environment, request.launcher, node.problems,

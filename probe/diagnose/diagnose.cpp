@@ -5,6 +5,7 @@
 #include <set>
 
 #include "diagnose/folding.hpp"
+#include "diagnose/gpus.hpp"
 #include "diagnose/nccl.hpp"
 #include "diagnose/rails.hpp"
 #include "diagnose/rules/rules.hpp"
@@ -198,6 +199,8 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
   }
 
   undecided = judge_rails(evidence, diagnosis.transport, findings) || undecided;
+  undecided = judge_gpus(job, diagnosis.transport, findings) || undecided;
+  append(findings, judge_gpudirect(job, diagnosis.median_bandwidth_MBps));
   undecided = temper_nccl_findings(job, findings) || undecided;
   add_link_recoveries(job, findings);
   date_standstill(job, findings);

@@ -20,6 +20,7 @@ bool allreduce_failed(const Case& job) {
 void lower(Finding& finding, Severity most, std::string reason) {
   finding.severity = std::min(finding.severity, most);
   finding.avoid.clear();
+  finding.traffic.reset();  // the site's history would hold it against a part
   finding.evidence.push_back(std::move(reason));
 }
 
@@ -31,7 +32,14 @@ bool temper_timings(const Case& job, Finding& finding) {
   const Symptom symptom = finding.traffic ? finding.traffic->symptom : Symptom::NoContact;
   if (symptom == Symptom::LowBandwidth || (symptom == Symptom::Corruption && job.mpi_worked))
     return false;
-  if (symptom == Symptom::HighLatency) {
+  if (!job.mpi_worked) {
+    finding = make_finding(
+        FindingId::ProbeNotRun, Severity::Note, Layer::None,
+        fmt::format("{} started, and no pair that was tried passed its messages", job.messenger),
+        {"the probe itself cannot be ruled out"},
+        "run sendrecv_perf of nccl-tests on these nodes, and send this report to your site");
+  } else if (symptom == Symptom::HighLatency) {
+    finding.id = FindingId::Congestion;
     lower(finding, Severity::Note, "a GPU that other work keeps busy looks the same");
   } else {
     lower(finding, Severity::Warning, "the GPUs or the probe itself cannot be ruled out");
@@ -87,6 +95,10 @@ bool temper_nccl_findings(const Case& job, Findings& findings) {
     if (hides_settings(job) && follows_from_settings(finding) && finding.severity != Severity::Note)
       lower(finding, Severity::Note, "the step's script may change that");
   }
+  const auto says_the_same = [](const Finding& a, const Finding& b) {
+    return a.id == FindingId::ProbeNotRun && a.summary == b.summary;
+  };
+  findings.erase(std::unique(findings.begin(), findings.end(), says_the_same), findings.end());
   return undecided;
 }
 

@@ -149,15 +149,10 @@ bool has_several_rails(const NodeSnapshot& node, const Expectations& expect) {
 
 std::vector<RailRun> rails_of(const ProbeRun& probe, const Expectations& expect) {
   if (probe.outcome != ProbeOutcome::Measured || probe.nodes.size() < 2) return {};
+  if (node_with_nccl(probe.nodes) != nullptr) return {};  // each GPU takes its own
   const std::vector<Route> routes = routes_by_node(probe, probe.traffic);
   const Route route = routes.empty() ? Route() : routes.front();
   std::vector<RailRun> rails = port_rails(probe, route, expect);
-  if (node_with_nccl(probe.nodes) != nullptr) {
-    const auto carried = [&](const RailRun& rail) { return is_one_of(rail.device, route.devices); };
-    rails.erase(std::remove_if(rails.begin(), rails.end(), carried), rails.end());
-    for (RailRun& rail : rails) rail.problem = "the probe's GPUs did not send over these";
-    return rails;
-  }
   if (is_rdma(route.wire)) return rails;
   for (const std::string& interface : shared_tcp_rails(probe, route, expect)) {
     rails.push_back({interface, "", {}, {}});
@@ -201,13 +196,10 @@ bool judge_rails(const Evidence& evidence, Transport& transport, Findings& findi
   for (const auto& [reason, devices] : untested_by_reason) {
     reasons.push_back(join(devices, ", ") + ": " + reason);
   }
-  const bool by_nccl = node_with_nccl(evidence.probe->nodes) != nullptr;
-  findings.push_back(
-      make_finding(FindingId::AdaptersUntested, Severity::Note, Layer::Device,
-                   "not probed on their own: " + join(untested, ", "), reasons,
-                   by_nccl ? "set ppn= to the number of GPUs on a node"
-                           : "give `fabric-diag run` a larger --budget, or choose the device "
-                             "in the way that your MPI documents"));
+  findings.push_back(make_finding(FindingId::AdaptersUntested, Severity::Note, Layer::Device,
+                                  "not probed on their own: " + join(untested, ", "), reasons,
+                                  "give `fabric-diag run` a larger --budget, or choose the device "
+                                  "in the way that your MPI documents"));
   return undecided;
 }
 

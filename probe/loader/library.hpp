@@ -25,6 +25,8 @@ class Library {
     return reinterpret_cast<Function*>(address);
   }
 
+  void* handle() const { return handle_; }
+
  private:
   void* handle_;
 };

@@ -4,6 +4,7 @@
 
 #include "diagnose/rails.hpp"
 #include "measure/core/traffic_meter.hpp"
+#include "measure/gpus.hpp"
 #include "measure/pairs/pair_probe.hpp"
 #include "measure/site_map.hpp"
 #include "stack/library.hpp"
@@ -107,6 +108,7 @@ ProbeResult probe_all_rails(const ProbePlan& plan, const Expectations& expect,
       rail.problem = interrupted() ? "the probe was interrupted" : "the budget ran out";
     }
   }
+  main.gpus = probe_gpus(plan, main, folder, deadline);
   main.seconds += monotonic_seconds() - start;
   return result;
 }

@@ -77,6 +77,14 @@ std::string lateness(const Agents& agents, double seconds) {
                      host_text({absent.begin(), absent.end()}));
 }
 
+// One node has said that it cannot take part, maybe before the rest have said anything.
+void await_other_snapshots(Agents& agents) {
+  std::set<std::string> hosts;
+  for (const Member& member : agents.members()) hosts.insert(member.record.host);
+  agents.wait_until([&] { return agents.snapshots().size() >= hosts.size(); },
+                    agents.deadline().or_in(1));
+}
+
 void copy_records(const Agents& agents, ProbeRun& run) {
   run.ranks.clear();
   for (const Member& member : agents.members()) run.ranks.push_back(member.record);
@@ -174,6 +182,7 @@ void await_startup(Agents& agents, Deadline patience, ProbeRun& run) {
   // GPUs and their libraries may take far longer than an MPI.
   if (starts_nccl(agents)) agents.wait_until([&] { return start_is_decided(agents); }, patience);
   run.startup_seconds = monotonic_seconds() - agents.launched_at();
+  if (!agents.obstacle().empty()) await_other_snapshots(agents);
   run.launch_was_late = launch_is_late(agents);
   run.problem = run.launch_was_late && agents.arrived() > 0 ? lateness(agents, run.startup_seconds)
                                                             : own_problem(agents);

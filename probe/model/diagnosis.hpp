@@ -61,7 +61,8 @@ struct Transport {
   std::vector<LibraryWord> library;
   std::string summary;      // "ucx rc_mlx5 on mlx5_0:1"; "" when unknown
   std::vector<Rail> rails;  // on nodes with several adapters
-  FD_FIELDS(devices, routes, library, summary, rails)
+  std::vector<Rail> gpus;   // the same, of streams from and to each GPU's memory
+  FD_FIELDS(devices, routes, library, summary, rails, gpus)
 };
 
 struct Coverage {

@@ -56,6 +56,8 @@ enum class FindingId {
   MapUnused,
   Straggler,
   WatchPartial,
+  SlowGpu,
+  GpudirectOff,
 };
 FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unreachable-pair",
          "unreachable-node", "data-corruption", "congestion", "nothing-to-compare",
@@ -66,7 +68,7 @@ FD_NAMES(FindingId, "slow-node", "slow-pair", "slow-switch", "slow-fabric", "unr
          "binding-overlap", "nic-far", "rank-lost", "probe-not-run", "snapshot-missing",
          "tool-unavailable", "environment-differs", "mpi-build", "rank-stopped", "connection-stuck",
          "job-stuck", "inspection-partial", "launcher-failure", "call-failure", "unstable-link",
-         "slow-link", "map-unused", "straggler", "watch-partial")
+         "slow-link", "map-unused", "straggler", "watch-partial", "slow-gpu", "gpudirect-off")
 
 enum class Severity { Note, Warning, Fault };
 FD_NAMES(Severity, "note", "warning", "fault")

@@ -81,6 +81,14 @@ struct RailRun {
   FD_FIELDS(device, problem, timings, traffic)
 };
 
+// Streams between the GPUs that have one number in the step, one on each node.
+struct GpuRun {
+  std::string problem;  // why there are no timings
+  bool failed = false;  // and not for lack of time or memory
+  TimingTable timings;
+  FD_FIELDS(problem, failed, timings)
+};
+
 // A launch with PMIx and no MPI, tried after a failed start to tell the two apart.
 struct PmixTest {
   std::vector<std::string> failed_nodes;
@@ -115,6 +123,7 @@ struct ProbeRun {
   std::vector<NodeTraffic> traffic;
   std::optional<PmixTest> pmix_test;
   std::vector<RailRun> rails;
+  std::vector<GpuRun> gpus;  // by their number
   int peers_met = 0;         // in a test of the application's shape, by each rank
   std::vector<Reach> reach;  // tried only after messages failed to pass
   // After a start that failed on some nodes: whether the others start by themselves.
@@ -123,8 +132,8 @@ struct ProbeRun {
   std::vector<CallTrial> calls;
   FD_FIELDS(step, outcome, problem, launch_method, launched_like_application, launcher_output,
             seconds, startup_seconds, nodes, ranks, timings, same_node, allreduce, traffic,
-            pmix_test, rails, peers_met, reach, starts_without_suspects, launcher_failure, calls,
-            launch_was_late)
+            pmix_test, rails, gpus, peers_met, reach, starts_without_suspects, launcher_failure,
+            calls, launch_was_late)
 };
 
 }  // namespace fabric_diag

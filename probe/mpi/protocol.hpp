@@ -33,14 +33,19 @@ inline constexpr const char* kStackEnd = "stack-end";
 // Those of NCCL's ranks, which have no launcher to bring them together.
 inline constexpr const char* kOpeningGpu = "opening-gpu";  // from a rank: its libraries are loaded
 inline constexpr const char* kUnfit = "unfit";             // why it cannot take part follows
-inline constexpr const char* kReady = "ready";             // the first adds the communicator's id
-inline constexpr const char* kJoin = "join";               // to ranks: their number, and that id
+inline constexpr const char* kReady = "ready";             // its GPU is open
+inline constexpr const char* kId = "id";      // the communicator's, from the first rank
+inline constexpr const char* kJoin = "join";  // to ranks: their number, and that id
 // To ranks with a number of bytes, and back with a Reading.
 inline constexpr const char* kAllreduce = "allreduce";
 }  // namespace verb
 
 // If it is set, the rank asks for MPI_THREAD_MULTIPLE.
 inline constexpr const char* kThreadsVariable = "FABRIC_DIAG_THREADS";
+// The number of the GPU in whose memory the rank keeps its streams. The agent replaces any value.
+inline constexpr const char* kGpuVariable = "FABRIC_DIAG_GPU";
+// Ports for it to take the nearest of, each followed by its PCI address.
+inline constexpr const char* kAdaptersVariable = "FABRIC_DIAG_ADAPTERS";
 // In place of MPI's words: the call could not be tried here, which is no fault.
 inline constexpr const char* kCallSkipped = "skipped";
 

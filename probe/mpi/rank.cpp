@@ -12,6 +12,7 @@
 #include "calls.hpp"
 #include "control.hpp"
 #include "greeting.hpp"
+#include "own_gpu.hpp"
 #include "perform.hpp"
 #include "resends.hpp"
 
@@ -83,6 +84,7 @@ int run_rank(int argc, char** argv) {
   std::fflush(stdout);
   std::setvbuf(stdout, line_buffer.data(), _IOLBF, line_buffer.size());
   send_stack_on_request();
+  open_own_gpu();
   tell_controller(verb::kStarting);
   // MPI_Init waits in naps of 0.1 ms, and ranks that share CPUs would starve those still at work.
   ::prctl(PR_SET_TIMERSLACK, kLazySlackNanoseconds);
@@ -103,6 +105,7 @@ int run_rank(int argc, char** argv) {
     if (*line == verb::kFinish) {
       ::prctl(PR_SET_TIMERSLACK, kLazySlackNanoseconds);
       MPI_Finalize();
+      close_own_gpu();
       return 0;
     }
     if (line->rfind(verb::kTry, 0) == 0) {

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <random>
 
+#include "own_gpu.hpp"
 #include "rate.hpp"
 
 namespace fabric_diag {
@@ -24,7 +25,10 @@ constexpr double kFewestBytes = 300e3;
 constexpr double kFewestBursts = 5.5;
 constexpr double kMostWindows = 32;
 
-std::unique_ptr<char[]> untouched_arena() { return std::unique_ptr<char[]>(new char[kArenaBytes]); }
+// Each piece starts elsewhere in the pattern, so stale or swapped pieces do not pass the check.
+std::size_t start_in_pattern(const Link& link, std::size_t piece) {
+  return (static_cast<std::size_t>(link.serial()) * 97 + piece) % kPatternStarts * kPatternStep;
+}
 
 // How long a rank may look away, so that no more than `bytes` pass meanwhile. On a slow link
 // polling would cost more CPU than the stream; on a fast one this is 0.
@@ -79,13 +83,23 @@ class Pace {
 
 Streamer::Streamer() : pattern_((kLargestPiece + kPatternStarts * kPatternStep) / 8) {
   std::generate(pattern_.begin(), pattern_.end(), std::mt19937_64());
-  arenas_.push_back(untouched_arena());
+  source_ = reinterpret_cast<const char*>(pattern_.data());
+  if (Gpu* const gpu = own_gpu()) {
+    const std::size_t bytes = pattern_.size() * sizeof pattern_.front();
+    char* const copy = gpu->allocate(bytes);
+    gpu->write(copy, source_, bytes);
+    // A write may return before it is done, and a read waits for it.
+    gpu->read(pattern_.data(), copy, sizeof pattern_.front());
+    source_ = copy;
+  }
+  take_new_arena();
 }
 
-// Each piece starts elsewhere in the pattern, so stale or swapped pieces do not pass the check.
-const char* Streamer::content(const Link& link, std::size_t piece) const {
-  const std::size_t start = (static_cast<std::size_t>(link.serial()) * 97 + piece) % kPatternStarts;
-  return reinterpret_cast<const char*>(pattern_.data()) + start * kPatternStep;
+// It stays untouched until something arrives.
+void Streamer::take_new_arena() {
+  Gpu* const gpu = own_gpu();
+  arena_ = gpu != nullptr ? gpu->allocate(kArenaBytes)
+                          : host_arenas_.emplace_back(new char[kArenaBytes]).get();
 }
 
 void Streamer::send(const Link& link, const experiment::Transfer& transfer) const {
@@ -106,7 +120,8 @@ void Streamer::send(const Link& link, const experiment::Transfer& transfer) cons
       delivered = {delivered.bytes + static_cast<double>(sizes[oldest]), now_seconds() - start};
     }
     sizes.push_back(bytes);
-    sends.push_back(link.start_send(Purpose::Data, content(link, sends.size()), bytes));
+    sends.push_back(
+        link.start_send(Purpose::Data, source_ + start_in_pattern(link, sends.size()), bytes));
   }
   for (MPI_Request& request : sends) link.wait(request);
 }
@@ -138,7 +153,7 @@ double Streamer::pull(const Link& link, const experiment::Transfer& transfer,
       asking = bytes > 0;
       if (!asking) break;
       if (offset + bytes > kArenaBytes) offset = 0;
-      char* const place = arenas_.back().get() + offset;
+      char* const place = arena_ + offset;
       offset += bytes;
       pieces.push_back({place, bytes, link.start_receive(Purpose::Data, place, bytes)});
       link.send_word(Purpose::Grant, static_cast<std::int32_t>(bytes));
@@ -167,12 +182,19 @@ double Streamer::pull(const Link& link, const experiment::Transfer& transfer,
 // holds: all of a slow stream, and the last twelve megabytes of a fast one.
 bool Streamer::arrived_intact(const Link& link, const std::vector<Piece>& pieces) const {
   std::size_t checked = 0;
+  std::vector<char> copy;
   for (std::size_t index = pieces.size(); index-- > 0;) {
     checked += pieces[index].bytes;
     if (checked > kArenaBytes - kLargestPiece) break;
-    if (std::memcmp(pieces[index].place, content(link, index), pieces[index].bytes) != 0) {
-      return false;
+    const char* arrived = pieces[index].place;
+    if (const Gpu* const gpu = own_gpu()) {
+      copy.resize(pieces[index].bytes);
+      gpu->read(copy.data(), arrived, copy.size());
+      arrived = copy.data();
     }
+    const char* const sent =
+        reinterpret_cast<const char*>(pattern_.data()) + start_in_pattern(link, index);
+    if (std::memcmp(arrived, sent, pieces[index].bytes) != 0) return false;
   }
   return true;
 }
@@ -182,7 +204,7 @@ void Streamer::give_up(std::vector<Piece>& pieces) {
   for (Piece& piece : pieces) {
     if (piece.request != MPI_REQUEST_NULL) MPI_Request_free(&piece.request);
   }
-  arenas_.push_back(untouched_arena());
+  take_new_arena();
 }
 
 }  // namespace fabric_diag

@@ -28,14 +28,18 @@ class Streamer {
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
-  const char* content(const Link& link, std::size_t piece) const;
+  void take_new_arena();
   double pull(const Link& link, const experiment::Transfer& transfer, std::vector<Piece>& pieces,
               Reading& reading);
   bool arrived_intact(const Link& link, const std::vector<Piece>& pieces) const;
   void give_up(std::vector<Piece>& pieces);
 
-  std::vector<std::uint64_t> pattern_;           // the same on every rank
-  std::vector<std::unique_ptr<char[]>> arenas_;  // the last is in use; MPI may still own the others
+  std::vector<std::uint64_t> pattern_;  // the same on every rank
+  // Both are in the GPU's memory, if the rank has one.
+  const char* source_ = nullptr;  // the pattern
+  char* arena_ = nullptr;
+  std::vector<std::unique_ptr<char[]>>
+      host_arenas_;  // the last is in use; MPI may still own the others
 };
 
 }  // namespace fabric_diag

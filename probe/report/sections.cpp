@@ -105,7 +105,9 @@ Properties transport_facts(const Report& report) {
   for (const LibraryWord& word : transport.library) {
     add_fact(facts, word.name, word.value + framed(" (", word.basis, ")"));
   }
-  for (const Rail& rail : transport.rails) {
+  std::vector<Rail> parts = transport.rails;
+  append(parts, transport.gpus);
+  for (const Rail& rail : parts) {
     add_fact(facts, rail.device + " alone",
              rail.untested_because.empty()
                  ? fmt::format("{}, median {} MB/s", counted(rail.pairs_measured, "pair"),

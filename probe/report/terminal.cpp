@@ -41,6 +41,8 @@ bool explains_incomplete(FindingId id) {
     case FindingId::RankLost:
     case FindingId::ProbeNotRun:
     case FindingId::SnapshotMissing:
+    case FindingId::AdaptersUntested:
+    case FindingId::EnvironmentDiffers:
       return true;
     default:
       return false;

@@ -211,13 +211,15 @@ void Agents::take_nccl_line(Member& member, const std::string& word, const std::
   } else if (word == verb::kReady) {
     member.record.phase = Phase::NcclInit;
     member.ready_at = monotonic_seconds();
-    if (!rest.empty()) nccl_id_ = rest;
-    // Not sooner, so that a rank that is late has nobody waiting for it inside the library.
-    if (++ready_ == members_.size())
-      session_.send(fmt::format("{} {} {}", verb::kJoin, members_.size(), nccl_id_));
+    ++ready_;
+  } else if (word == verb::kId) {
+    nccl_id_ = rest;
   } else if (word == verb::kAllreduce) {
     member.allreduce = protocol_message<Reading>(word + " " + rest);
   }
+  // Not sooner, so that a rank that is late has nobody waiting for it inside the library.
+  if (ready_ == members_.size() && !nccl_id_.empty())
+    session_.send(fmt::format("{} {} {}", verb::kJoin, ready_, std::exchange(nccl_id_, "")));
 }
 
 void Agents::order_allreduce(std::uint64_t bytes) {

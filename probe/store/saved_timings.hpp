@@ -30,6 +30,7 @@ inline void check_pair_ends(const TimingTable& table) {
 inline void check_pair_ends(const ProbeRun& run) {
   check_pair_ends(run.timings);
   for (const RailRun& rail : run.rails) check_pair_ends(rail.timings);
+  for (const GpuRun& gpu : run.gpus) check_pair_ends(gpu.timings);
 }
 
 }  // namespace fabric_diag

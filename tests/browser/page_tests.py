@@ -13,7 +13,7 @@ from pathlib import Path
 import jsonschema
 from chromium import Chromium
 
-SAMPLES = "healthy faulty switch cable cables hung watched watched-many two env table awkward medium".split()
+SAMPLES = "healthy faulty switch cable cables hung watched watched-many two env table awkward medium nccl".split()
 SCHEMA = json.loads((Path(__file__).parents[2] / "etc/report.schema.json").read_text())
 scratch = tempfile.TemporaryDirectory()
 FOLDER = Path(scratch.name)

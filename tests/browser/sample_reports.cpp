@@ -8,6 +8,17 @@
 namespace fabric_diag {
 namespace {
 
+Report with_nccl(Report report) {
+  for (NodeSnapshot& node : report.evidence.nodes) {
+    node.mpi = {};
+    node.nccl = {NcclFamily::Nccl, NcclSource::Launcher, {"/opt/lib/libnccl.so.2", "", ""}, {}};
+  }
+  if (auto& probe = report.evidence.probe)
+    probe->allreduce = {AllreduceStatus::Works, 31, 32 << 20, 11000};
+  report.diagnosis.transport.gpus = {{"GPU 0", "", 12, 11800}, {"GPU 1", "the budget ran out"}};
+  return report;
+}
+
 Report sample_named(const std::string& name) {
   using namespace synthetic;
   if (name == "healthy") return healthy(16);
@@ -19,6 +30,7 @@ Report sample_named(const std::string& name) {
   if (name == "watched") return watched(6);
   if (name == "watched-many") return watched(500);
   if (name == "two") return healthy(2);
+  if (name == "nccl") return with_nccl(healthy(4));
   if (name == "env") return snapshot_only(4);
   if (name == "table") return saved_table(8);
   if (name == "awkward") return awkward_text();

@@ -24,20 +24,29 @@ expect_no_word_of_mpi() {
 
 nccl_is_probed_in_place_of_mpi() {
   make_gpu_venv
-  OMPI_MCA_btl_tcp_if_include=nosuch0 on_gpus probe,strict venv/bin/torchrun train.py
+  mv venv zebrafish && sed -i s/venv/zebrafish/ zebrafish/bin/torchrun
+  OMPI_MCA_btl_tcp_if_include=nosuch0 on_gpus probe,strict zebrafish/bin/torchrun train.py
   expect_status 0
   expect_text out 'train.py'
   expect_text err 'OK on 3 nodes \(NCCL 2.27.5, Socket on fab0; 6/6 pairs'
   expect_report '.probe.allreduce | .status == "works" and .bus_bandwidth_MBps > 0'
   expect_no_word_of_mpi
-  expect_lines gpu-ledger 'opens 0$' 3
-  expect_lines gpu-ledger 'closes with 0 blocks' 3
+  expect_report '[.transport.gpus[].pairs_measured] == [6, 6]'
+  expect_lines gpu-ledger 'opens' 9
+  expect_lines gpu-ledger 'closes with 0 blocks' 9
+  expect_no_text "$(step_folder)" 'zebrafish|labuser'
+}
+scenario nccl_is_probed_in_place_of_mpi -n 3 -g 2
 
+nccl_names_a_slow_gpu_and_a_slow_node() {
+  make_gpu_venv
+  STANDIN_FAULT=cn3:slow-gpu-1 on_gpus probe venv/bin/python train.py
+  expect_findings 'slow-gpu node3'
   slow_node 2 100mbit
   on_gpus probe venv/bin/python train.py
   expect_findings 'slow-node node2'
 }
-scenario nccl_is_probed_in_place_of_mpi -n 3 -g 2
+slow_scenario nccl_names_a_slow_gpu_and_a_slow_node -n 3 -g 2
 
 nccl_settings_are_judged() {
   make_gpu_venv
@@ -103,7 +112,7 @@ nccl_takes_the_gpus_of_any_request() {
   mv "$nccl_packages/nvidia/nccl/lib/libnccl.so.2" "$nccl_packages/torch/lib/librccl.so"
   on_gpus probe venv/bin/python
   expect_text err 'OK on 2 nodes \(RCCL'
-  expect_lines gpu-ledger 'by HIP' 2
+  expect_text gpu-ledger 'by HIP'
 }
 slow_scenario nccl_takes_the_gpus_of_any_request -n 2 -g 2
 

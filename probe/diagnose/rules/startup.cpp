@@ -14,6 +14,8 @@ std::string phase_text(Phase phase) {
   switch (phase) {
     case Phase::Launch:
       return "at launch";
+    case Phase::GpuInit:
+      return "while opening the GPU";
     case Phase::FirstMessage:
       return "at the first message";
     default:

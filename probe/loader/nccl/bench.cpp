@@ -3,7 +3,8 @@
 #include <sched.h>
 
 #include <random>
-#include <thread>
+
+#include "mpi/preemption.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -37,7 +38,7 @@ void GpuLink::wait(double nap_seconds) {
     }
     // The library's proxy thread moves the bytes, and may have no other CPU.
     if (nap_seconds > 0) {
-      std::this_thread::sleep_for(std::chrono::duration<double>(nap_seconds));
+      PreemptionWatch::nap(nap_seconds);
     } else {
       ::sched_yield();
     }

@@ -3,7 +3,8 @@
 
 #include <array>
 
-#include "loader/nccl/gpu.hpp"
+#include "loader/library.hpp"
+#include "mpi/gpu.hpp"
 
 namespace fabric_diag {
 

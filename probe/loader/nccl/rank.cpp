@@ -13,10 +13,6 @@
 namespace fabric_diag {
 namespace {
 
-std::string id_as_text(const NcclId& id) {
-  return protocol_line("", std::vector<int>(id.bytes.begin(), id.bytes.end()));
-}
-
 struct Invitation {
   int ranks = 0;
   std::vector<int> id;
@@ -25,7 +21,12 @@ struct Invitation {
 };
 
 void join_the_others(Bench& bench, const NcclRankOptions& options) {
-  tell_controller(verb::kReady + (bench.rank == 0 ? id_as_text(bench.nccl.make_id()) : ""));
+  tell_controller(verb::kReady);
+  if (bench.rank == 0) {
+    const NcclId made = bench.nccl.make_id();
+    tell_controller(
+        protocol_line(verb::kId, std::vector<int>(made.bytes.begin(), made.bytes.end())));
+  }
   const auto line = next_instruction();
   if (!line || line->rfind(verb::kJoin, 0) != 0) std::_Exit(1);
   const auto invitation = protocol_message<Invitation>(*line);
@@ -121,7 +122,7 @@ int run_nccl_rank(const NcclRankOptions& options) {
     const bool is_rccl = options.family == "RCCL";
     const Library runtime = is_rccl ? library : Library("libcuda.so.1");
     tell_controller(verb::kOpeningGpu);
-    Gpu gpu(is_rccl ? GpuRuntime::Hip : GpuRuntime::Cuda, runtime, options.gpu);
+    Gpu gpu(is_rccl ? GpuRuntime::Hip : GpuRuntime::Cuda, runtime.handle(), options.gpu);
     Bench bench{gpu, nccl, options.rank};
     bench.allocate();
     is_fit = true;

@@ -120,7 +120,7 @@ void transfer_between_gpus(const experiment::Transfer& transfer, GpuLink& link, 
   if (transfer.ping_seconds == 0) return;  // they were only to connect
   const PreemptionWatch pings;
   reading.latency_us = make_round_trips(link, sends);
-  reading.pings_preempted_percent = pings.percent();
+  reading.pings_preempted_percent = pings.queued_percent();
   reading.progress = Progress::SmallMessages;
   if (transfer.stream_seconds == 0) return;
 
@@ -133,7 +133,7 @@ void transfer_between_gpus(const experiment::Transfer& transfer, GpuLink& link, 
     }
     if (!transfer.both_ways) break;
   }
-  reading.stream_preempted_percent = streams.percent();
+  reading.stream_preempted_percent = streams.lost_percent();
 }
 
 }  // namespace fabric_diag

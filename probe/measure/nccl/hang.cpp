@@ -31,7 +31,10 @@ void explain_nccl_hang(Agents& agents, ProbeRun& run) {
   const bool is_long =
       waited > std::max(least_seconds, 2 * (last_ready_at - agents.last_arrival_at()));
   if (ready > 0 && loading.empty() && is_long) {
-    if (all_joined && agents.snapshots().size() > 1) agents.test_reach({});
+    if (all_joined && agents.snapshots().size() > 1) {
+      agents.test_reach({});
+      agents.await_reach(agents.deadline());
+    }
     return;
   }
   run.outcome = ProbeOutcome::NotRun;

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "collect/elf.hpp"
+#include "mpi/protocol.hpp"
 #include "stack/intent.hpp"
 #include "stack/library.hpp"
 #include "stack/rail_variables.hpp"
@@ -47,6 +48,19 @@ void bind_near_adapter(const NodeSnapshot& node, const std::string& rail) {
   if (CPU_COUNT(&chosen) >= 2) ::sched_setaffinity(0, sizeof chosen, &chosen);
 }
 
+void tell_of_gpu(const NodeSnapshot& node, int number, Variables& environment) {
+  environment[kGpuVariable] = std::to_string(number);
+  const auto ports = chosen_ports(node, {});
+  if (ports.size() < 2 || !has_rdma_fabric(node, {}) ||
+      !traits_of(node.mpi.family).ranks_may_differ_in_rail(node)) {
+    return;
+  }
+  for (const NamedPort& port : ports) {
+    if (!port.device->pci.address.empty())
+      environment[kAdaptersVariable] += port.name + " " + port.device->pci.address + " ";
+  }
+}
+
 }  // namespace
 
 Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Variables environment,
@@ -65,6 +79,7 @@ Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Vari
   environment.emplace("UCX_TCP_CONN_NB", "y");
   environment.emplace("UCX_WARN_UNUSED_ENV_VARS", "n");
   fit_cray_settings_to_probe(environment);
+  if (environment.count(kGpuVariable) != 0) tell_of_gpu(node, place.on_node, environment);
   const std::vector<std::string> rails = split(value_of(environment, kRailVariable), ",");
   const std::string rail = rails.empty() ? "" : rails[place.on_node % rails.size()];
   if (!rail.empty()) {

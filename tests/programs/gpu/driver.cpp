@@ -16,6 +16,7 @@ constexpr int kNoContext = 201;
 constexpr int kNotReady = 600;
 
 bool has_context = false;
+int opened = -1;
 int blocks_held = 0;
 
 std::string variable(const char* name) {
@@ -39,6 +40,12 @@ bool standin::is_planted(const char* fault) {
          planted == std::string("all:") + fault;
 }
 
+std::chrono::microseconds standin::time_on_bus(std::size_t bytes) {
+  constexpr std::size_t kSlowBytesPerMicrosecond = 10;
+  static const bool is_slow = opened == 1 && is_planted("slow-gpu-1");
+  return std::chrono::microseconds(is_slow ? bytes / kSlowBytesPerMicrosecond : 0);
+}
+
 void standin::hang() {
   while (true) ::pause();
 }
@@ -58,7 +65,11 @@ int cuDeviceGet(int* device, int number) {
   *device = number;
   return 0;
 }
+int cuDeviceGetPCIBusId(char* text, int size, int device) {
+  return std::snprintf(text, size, "0000:F%d:00.0", device) < size ? 0 : 1;
+}
 int cuDevicePrimaryCtxRetain(void** context, int device) {
+  opened = device;
   note("opens " + std::to_string(device));
   *context = &has_context;
   return 0;
@@ -109,6 +120,7 @@ int hipSetDevice(int number) {
 }
 [[gnu::alias("cuInit")]] int hipInit(unsigned);
 [[gnu::alias("cuDeviceGetCount")]] int hipGetDeviceCount(int*);
+[[gnu::alias("cuDeviceGetPCIBusId")]] int hipDeviceGetPCIBusId(char*, int, int);
 [[gnu::alias("cuStreamCreate")]] int hipStreamCreateWithFlags(standin::Stream**, unsigned);
 [[gnu::alias("cuStreamDestroy_v2")]] int hipStreamDestroy(standin::Stream*);
 [[gnu::alias("cuStreamQuery")]] int hipStreamQuery(standin::Stream*);

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -101,6 +102,13 @@ void enqueue_bytes(standin::Stream& stream, int socket, bool sends, char* data, 
 
 void enqueue_message(standin::Stream& stream, int socket, bool sends, char* data,
                      std::size_t bytes) {
+  if (!sends) {
+    using Clock = std::chrono::steady_clock;
+    stream.emplace_back([bytes, done = Clock::time_point::max()]() mutable {
+      done = std::min(done, Clock::now() + standin::time_on_bus(bytes));
+      return Clock::now() >= done;
+    });
+  }
   const auto size = std::make_shared<std::size_t>(bytes);
   enqueue_bytes(stream, socket, sends, reinterpret_cast<char*>(size.get()), sizeof bytes);
   stream.emplace_back([=] { return *size == bytes; });

@@ -1,6 +1,7 @@
 // What the stand-ins for the GPU's driver and for NCCL share.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -16,6 +17,11 @@ inline char* other_view(const void* address) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<char*>(reinterpret_cast<std::uintptr_t>(address) ^ (1ULL << 54));
 }
+
+inline bool is_on_device(const void* address) { return other_view(address) < address; }
+
+// That the open GPU needs to pass these on.
+std::chrono::microseconds time_on_bus(std::size_t bytes);
 
 // True if STANDIN_FAULT is "HOST:fault" or "all:fault".
 bool is_planted(const char* fault);

@@ -120,13 +120,42 @@ TEST(Nccl, SettingsAreJudged) {
   });
 }
 
+Scene& logs(Scene& scene, const std::string& text) {
+  with_nccl(scene).rdma().probed().moved("mlx5_0:1").rank(1).output = text;
+  return scene;
+}
+
+constexpr const char* kStagedChannel =
+    "NCCL INFO Channel 00/1 : 1[0] -> 0[0] [receive] via NET/IB/0/Shared\n";
+
+TEST(Nccl, ItsLogShowsWhetherGpudirectIsOff) {
+  expect_diagnoses({
+      {"in use",
+       [](Scene& s) {
+         logs(s, "[receive] via NET/IB/0/GDRDMA/Shared").set("NCCL_NET_GDR_LEVEL", "LOC");
+       },
+       ""},
+      {"turned off",
+       [](Scene& s) { logs(s, kStagedChannel).set("NCCL_NET_GDR_LEVEL", "LOC"); },
+       "warning gpudirect-off cn[1-3]",
+       {"unset NCCL_NET_GDR_LEVEL"}},
+      {"the GPUs may not be built for it",
+       [](Scene& s) {
+         logs(s, std::string("NET/IB : GPU Direct RDMA Disabled for HCA 0\n") + kStagedChannel);
+       },
+       "",
+       {"nvidia_peermem"}},
+  });
+}
+
 TEST(Nccl, PairsThatAllFailMayBeTheProbesOwnDoing) {
   Scene scene;
   for (PairTiming& pair : with_nccl(scene).probed().run().timings.pairs)
     pair = {pair.src, pair.dst, 0, 0, PairStatus::Unreachable};
   const Diagnosis diagnosis = scene.diagnosis();
   EXPECT_EQ(diagnosis.verdict, Verdict::Incomplete);
-  EXPECT_EQ(problems_in(diagnosis), "warning unreachable-node cn[1-3]");
+  EXPECT_EQ(problems_in(diagnosis), "");
+  EXPECT_THAT(words_in(diagnosis), testing::HasSubstr("no pair that was tried"));
   EXPECT_THAT(words_in(diagnosis), testing::Not(testing::HasSubstr("MPI")));
 }
 

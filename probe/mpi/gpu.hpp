@@ -6,8 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "loader/library.hpp"
-
 namespace fabric_diag {
 
 struct GpuError : std::runtime_error {
@@ -18,8 +16,8 @@ enum class GpuRuntime { Cuda, Hip };
 
 class Gpu {
  public:
-  // `runtime` has the functions of `kind`, or links what has.
-  Gpu(GpuRuntime kind, const Library& runtime, int number);
+  // `runtime` is from dlopen, and has the functions of `kind` or links what has.
+  Gpu(GpuRuntime kind, void* runtime, int number);
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
 
@@ -29,6 +27,7 @@ class Gpu {
 
   void* stream() const { return stream_; }
   bool is_idle() const;
+  std::string pci_address() const;  // as sysfs spells it
 
   char* allocate(std::size_t bytes);
   // Both wait for the stream, so they are for when it is idle.
@@ -48,12 +47,13 @@ class Gpu {
   template <class... Arguments>
   Call<Arguments...> find(const char* cuda_name, const char* hip_name) const {
     const char* const name = kind_ == GpuRuntime::Cuda ? cuda_name : hip_name;
-    return {name, runtime_.function<int(Arguments...)>(name)};
+    return {name, reinterpret_cast<int (*)(Arguments...)>(address_of(name))};
   }
+  void* address_of(const char* name) const;
   [[noreturn]] static void fail(const char* call, int error);
 
   GpuRuntime kind_;
-  Library runtime_;
+  void* runtime_;
   Call<void*> query_;
   Call<char*, const void*, std::size_t> to_device_;
   Call<void*, const char*, std::size_t> to_host_;

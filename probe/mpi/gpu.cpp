@@ -1,8 +1,13 @@
-#include "loader/nccl/gpu.hpp"
+#include "gpu.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <cctype>
 
 namespace fabric_diag {
 
-Gpu::Gpu(GpuRuntime kind, const Library& runtime, int number)
+Gpu::Gpu(GpuRuntime kind, void* runtime, int number)
     : kind_(kind),
       runtime_(runtime),
       query_(find<void*>("cuStreamQuery", "hipStreamQuery")),
@@ -15,6 +20,7 @@ Gpu::Gpu(GpuRuntime kind, const Library& runtime, int number)
     throw GpuError("each rank needs a GPU of its own, and the task sees " + std::to_string(count));
   }
   if (kind == GpuRuntime::Hip) {
+    device_ = number;
     find<int>(nullptr, "hipSetDevice")(number);
   } else {
     // The primary context is the one that NCCL's own copy of the CUDA runtime takes up.
@@ -40,6 +46,14 @@ bool Gpu::is_idle() const {
   return status == 0;
 }
 
+std::string Gpu::pci_address() const {
+  std::array<char, 32> text{};
+  find<char*, int, int>("cuDeviceGetPCIBusId", "hipDeviceGetPCIBusId")(
+      text.data(), static_cast<int>(text.size()) - 1, device_);
+  for (char& letter : text) letter = static_cast<char>(std::tolower(letter));
+  return text.data();
+}
+
 char* Gpu::allocate(std::size_t bytes) {
   char* memory = nullptr;
   find<char**, std::size_t>("cuMemAlloc_v2", "hipMalloc")(&memory, bytes);
@@ -52,6 +66,12 @@ void Gpu::write(char* device, const void* host, std::size_t bytes) const {
 
 void Gpu::read(void* host, const char* device, std::size_t bytes) const {
   to_host_(host, device, bytes);
+}
+
+void* Gpu::address_of(const char* name) const {
+  void* const address = ::dlsym(runtime_, name);
+  if (address == nullptr) throw GpuError(std::string("the GPU's runtime lacks ") + name);
+  return address;
 }
 
 void Gpu::fail(const char* call, int error) {

@@ -1,0 +1,96 @@
+#include "diagnose/gpus.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "diagnose/timings.hpp"
+
+namespace fabric_diag {
+namespace {
+
+bool is_slow_node(const Finding& finding) {
+  return finding.blames(Culprit::Node) && finding.traffic &&
+         finding.traffic->symptom == Symptom::LowBandwidth && finding.nodes.size() == 1;
+}
+
+bool is_named_already(const std::string& node, const Findings& findings) {
+  return std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+    const bool slows = finding.traffic || finding.id == FindingId::LinkDegraded ||
+                       finding.id == FindingId::PcieDegraded;
+    return slows && finding.severity != Severity::Note && is_one_of(node, finding.nodes);
+  });
+}
+
+// A warning and no fault, as no such timing has been made on hardware.
+Finding slow_gpu(const std::string& gpu, const Finding& of_node, bool by_nccl) {
+  const std::string& node = of_node.nodes.front();
+  const TrafficFacts facts = of_node.traffic.value_or(TrafficFacts());
+  Finding finding = make_finding(
+      FindingId::SlowGpu, Severity::Warning, Layer::Device,
+      fmt::format("{} of {} streams at {} MB/s; that of like nodes at {} MB/s", gpu, node,
+                  readable_number(facts.measured), readable_number(facts.normal)),
+      {fmt::format("confirmed by {}; {} is not slow", counted(facts.retests, "retest"),
+                   by_nccl ? "the node's first GPU" : "the node's host memory")},
+      "ask your site to check that GPU's PCIe link, and the adapter next to it");
+  finding.nodes = {node};
+  return blaming(node, std::move(finding));
+}
+
+}  // namespace
+
+bool judge_gpus(const Case& job, Transport& transport, Findings& findings) {
+  if (!job.evidence.probe) return false;
+  const std::vector<GpuRun>& runs = job.evidence.probe->gpus;
+  std::map<std::string, Lines> untested_by_reason;
+  Findings slow;
+  bool undecided = false;
+  // Where no device buffer ever got through, the probe may be using the library wrongly.
+  bool buffers_work = job.uses_nccl;
+  for (const GpuRun& run : runs) {
+    Rail& figures = transport.gpus.emplace_back();
+    figures.device = fmt::format("GPU {}", transport.gpus.size() - 1);
+    const auto leave_open = [&](const std::string& reason, bool is_wrong) {
+      figures.untested_because = reason;
+      untested_by_reason[reason].push_back(figures.device);
+      undecided = undecided || is_wrong;
+    };
+    if (run.timings.pairs.empty()) {
+      leave_open(run.problem, run.failed);
+      continue;
+    }
+    const TimingJudgement judgement = judge_timings(run.timings, {});
+    figures.pairs_measured = judgement.coverage.pairs_measured;
+    figures.median_bandwidth_MBps = judgement.median_bandwidth_MBps;
+    buffers_work = buffers_work || figures.median_bandwidth_MBps > 0;
+    bool is_unexplained = judgement.undecided;
+    for (const Finding& finding : judgement.findings) {
+      const auto is_named = [&](const std::string& node) {
+        return is_named_already(node, findings);
+      };
+      if (finding.severity == Severity::Note ||
+          std::any_of(finding.nodes.begin(), finding.nodes.end(), is_named))
+        continue;
+      // NCCL's own probe has timed the first, and found nothing.
+      if (is_slow_node(finding) && !(job.uses_nccl && &run == &runs.front())) {
+        slow.push_back(slow_gpu(figures.device, finding, job.uses_nccl));
+      } else {
+        is_unexplained = true;
+      }
+    }
+    if (is_unexplained) leave_open("some pairs were slow or failed, and no GPU stands out", true);
+  }
+  append(findings, std::move(slow));
+  if (untested_by_reason.empty()) return false;
+  Lines reasons;
+  for (const auto& [reason, gpus] : untested_by_reason)
+    reasons.push_back(shortened(join(gpus, ", ") + ": " + reason));
+  findings.push_back(
+      make_finding(FindingId::AdaptersUntested, Severity::Note, Layer::Device,
+                   "the path from some GPUs to the network was not judged", reasons,
+                   "try a larger budget=, or your library's own benchmark with device buffers"));
+  return undecided && buffers_work;
+}
+
+}  // namespace fabric_diag

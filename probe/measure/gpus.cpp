@@ -1,0 +1,137 @@
+#include "measure/gpus.hpp"
+
+#include <fmt/core.h>
+
+#include "collect/nccl_stack.hpp"
+#include "measure/nccl/single_turns.hpp"
+#include "measure/pairs/pair_probe.hpp"
+#include "stack/rail_variables.hpp"
+#include "stack/settings.hpp"
+#include "step/agents.hpp"
+#include "step/interruption.hpp"
+#include "step/memory_needs.hpp"
+#include "support/text.hpp"
+
+namespace fabric_diag {
+namespace {
+
+std::string gpus_on(const NodeSnapshot& node) { return gpus_of_step(node.environment.as_map()); }
+
+// Cray MPICH needs a library for them that the probe does not link.
+bool mpi_takes_device_buffers(const NodeSnapshot& node, const JobFolder& folder) {
+  if (node.mpi.family == MpiFamily::CrayMpich) return false;
+  const auto profile =
+      folder.find<SoftwareProfile>(folder.shared_file(Shared::Profile, node.profile));
+  return profile && profile->gpu.aware.value_or(false);
+}
+
+// That every node has; 0 if they are not to be timed.
+std::size_t gpus_to_time(const ProbePlan& plan, const ProbeRun& main, const JobFolder& folder) {
+  const auto& pairs = main.timings.pairs;
+  const auto passes = [](const PairTiming& pair) { return pair.status == PairStatus::Ok; };
+  if (!plan.tests.gpu || main.nodes.size() < 2 || !main.problem.empty() || pairs.empty() ||
+      !std::all_of(pairs.begin(), pairs.end(), passes)) {
+    return 0;
+  }
+  std::size_t count = SIZE_MAX;
+  for (const NodeSnapshot& node : main.nodes)
+    count = std::min(count, split(gpus_on(node), ",").size());
+  // NCCL's own probe has had as many as it had ranks.
+  if (plan.nccl)
+    return count * plan.nodes.size() > static_cast<std::size_t>(plan.tasks) ? count : 0;
+  return count > 0 && mpi_takes_device_buffers(main.nodes.front(), folder) ? count : 0;
+}
+
+std::string obstacle_to_gpus(const ProbePlan& plan, const ProbeRun& main, Deadline deadline) {
+  const Setting transports = ucx_setting(main.nodes.front(), "UCX_TLS");
+  const bool names_gpus = contains(transports.value, "cuda") || contains(transports.value, "rocm");
+  if (!plan.nccl && transports.is_set() && names_gpus == transports.excludes())
+    return "UCX_TLS may leave out the GPUs' transports";
+  if (interrupted()) return "the probe was interrupted";
+  if (deadline.seconds_left() < 2 * main.startup_seconds + 3) return "the budget ran out";
+  return lack_of_memory(plan);
+}
+
+ProbePlan plan_for_gpus(ProbePlan plan, const ProbeRun& main, std::size_t count) {
+  plan.tasks = static_cast<int>(plan.nodes.size() * count);
+  plan.layout.clear();
+  plan.layout_file.clear();
+  plan.watches_links = false;
+  plan.environment[kRailVariable] = "";  // no rail, and yet not the main run
+  plan.rank_settings[kGpuVariable] = "any";
+  const auto method =
+      std::find_if(plan.methods.begin(), plan.methods.end() - 1,
+                   [&](const auto& one) { return one.description() == main.launch_method; });
+  plan.methods = {*method};
+  return plan;
+}
+
+// A node's GPUs need not be equally near an adapter, so like is compared with like.
+std::vector<Endpoint> with_gpus_in_kinds(std::vector<Endpoint> placement,
+                                         const std::vector<NodeSnapshot>& nodes) {
+  std::map<std::string, std::string> gpus;
+  for (const NodeSnapshot& node : nodes) gpus[node.name] = gpus_on(node);
+  for (Endpoint& endpoint : placement) endpoint.kind = digest(endpoint.kind + gpus[endpoint.host]);
+  return placement;
+}
+
+void probe_gpu_lanes(Controller& controller, ProgressLine& progress, std::vector<GpuRun>& runs,
+                     Deadline deadline) {
+  const Lanes lanes = form_lanes(controller.placement());
+  for (std::size_t gpu = 0; gpu < std::min(lanes.size(), runs.size()) && !deadline.passed();
+       ++gpu) {
+    const Deadline end =
+        deadline.or_in(deadline.seconds_left() / static_cast<double>(runs.size() - gpu));
+    PairProbe probe(controller, {lanes[gpu]}, {}, [&](const std::string& activity) {
+      progress.set(fmt::format("GPU {}: {}", gpu, activity));
+    });
+    probe.warm_up(end);
+    // An MPI that cannot take device buffers crashes on the first.
+    const auto is_lost = [&](int rank) { return controller.is_lost(rank); };
+    if (std::any_of(lanes[gpu].begin(), lanes[gpu].end(), is_lost)) return;
+    const bool finished = probe.measure(end);
+    runs[gpu].timings = probe.table();
+    if (!finished) return;
+  }
+}
+
+}  // namespace
+
+std::vector<GpuRun> probe_gpus(ProbePlan plan, const ProbeRun& main, const JobFolder& folder,
+                               Deadline deadline) {
+  std::vector<GpuRun> runs(gpus_to_time(plan, main, folder));
+  if (runs.empty()) return runs;
+  plan = plan_for_gpus(std::move(plan), main, runs.size());
+  std::string problem = obstacle_to_gpus(plan, main, deadline);
+  bool failed = false;
+  if (problem.empty()) {
+    const double teardown_seconds = std::min(2 + 0.02 * plan.tasks, deadline.seconds_left() / 4);
+    const Deadline end = deadline.earlier_by(teardown_seconds);
+    const Deadline soon = Deadline::in(end.seconds_left() / 3);
+    const auto workload = [&](Agents& agents, const auto& placement, ProgressLine& progress,
+                              ProbeRun& /*run*/) {
+      SingleTurns single_turns(agents);
+      Controller controller(plan.nccl ? static_cast<Ranks&>(single_turns) : agents,
+                            with_gpus_in_kinds(placement, agents.snapshots()));
+      probe_gpu_lanes(controller, progress, runs, end);
+      failed = !interrupted() && (!agents.usable() || !agents.exits().empty());
+    };
+    const ProbeRun run = run_probe(plan, {}, folder, end, workload).run;
+    // A start that is given up this soon has not merely lacked time.
+    failed =
+        failed || (run.outcome == ProbeOutcome::NotRun ? !soon.passed()
+                                                       : run.outcome != ProbeOutcome::Measured);
+    problem = !run.problem.empty()                    ? run.problem
+              : run.outcome != ProbeOutcome::Measured ? "a rank on each GPU does not start"
+              : failed                                ? "a rank failed with device buffers"
+                                                      : "the budget ran out";
+  }
+  for (GpuRun& run : runs) {
+    if (!run.timings.pairs.empty()) continue;
+    run.problem = problem;
+    run.failed = failed;
+  }
+  return runs;
+}
+
+}  // namespace fabric_diag

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace fabric_diag {
+
+// The place of the adapter that shares the most PCI bridges with the GPU, by their paths in sysfs.
+// GPUs that are equally near to several take turns. -1 if none is under its host bridge.
+inline int nearest_adapter(const std::string& gpu, int gpu_number,
+                           const std::vector<std::string>& adapters) {
+  std::ptrdiff_t most_shared = 4;  // the slashes of "/sys/devices/pci0000:00/"
+  std::vector<int> nearest;
+  for (std::size_t place = 0; place < adapters.size(); ++place) {
+    const std::string& adapter = adapters[place];
+    const auto parting = std::mismatch(gpu.begin(), gpu.end(), adapter.begin(), adapter.end());
+    const std::ptrdiff_t shared = std::count(gpu.begin(), parting.first, '/');
+    if (shared > most_shared) nearest.clear();
+    if (shared >= most_shared) nearest.push_back(static_cast<int>(place));
+    most_shared = std::max(most_shared, shared);
+  }
+  return nearest.empty() ? -1 : nearest[gpu_number % nearest.size()];
+}
+
+}  // namespace fabric_diag

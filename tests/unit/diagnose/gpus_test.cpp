@@ -1,0 +1,61 @@
+#include "mpi/nearest.hpp"
+#include "scene.hpp"
+
+namespace fabric_diag {
+namespace {
+
+// Host memory streams at 20,000 MB/s over RDMA, and two GPUs at this rate.
+Scene& with_device_rate(Scene& scene, float MBps, const std::vector<std::string>& modules) {
+  GpuRun gpu{"", false, scene.ucx().rdma().probed().moved("mlx5_0:1").run().timings};
+  for (PairTiming& pair : gpu.timings.pairs) pair.bandwidth_MBps = MBps;
+  scene.run().gpus = {gpu, gpu};
+  return scene.each([&](NodeSnapshot& node) { node.system.kernel_modules = modules; });
+}
+
+TEST(Gpus, GpudirectIsJudgedWithTheLayerInTheWay) {
+  expect_diagnoses({
+      {"DMA-BUF needs no module", [](Scene& s) { with_device_rate(s, 19000, {"nvidia"}); }, ""},
+      {"an older PCIe link", [](Scene& s) { with_device_rate(s, 9500, {"nvidia"}); }, ""},
+      {"no module",
+       [](Scene& s) { with_device_rate(s, 4000, {"nvidia"}); },
+       "warning gpudirect-off cn[1-3]",
+       {"nvidia_peermem is not loaded"}},
+      {"no known cause",
+       [](Scene& s) {
+         with_device_rate(s, 4000, {"nvidia", "nvidia_peermem"});
+       },
+       "",
+       {"ACS"}},
+      {"a setting",
+       [](Scene& s) { with_device_rate(s, 12000, {"nvidia"}).set("UCX_IB_GPU_DIRECT_RDMA", "no"); },
+       "warning gpudirect-off cn[1-3]",
+       {"unset UCX_IB_GPU_DIRECT_RDMA"}},
+  });
+}
+
+TEST(Gpus, AFailureLeavesTheVerdictOpenOnlyIfDeviceBuffersHaveWorked) {
+  Scene scene;
+  std::vector<GpuRun>& gpus = with_device_rate(scene, 19000, {}).run().gpus;
+  gpus[1] = {"the budget ran out", false, {}};
+  EXPECT_EQ(scene.diagnosis().verdict, Verdict::Ok);
+  gpus[1] = {"a rank failed", true, {}};
+  EXPECT_EQ(scene.diagnosis().verdict, Verdict::Incomplete);
+  gpus[0] = gpus[1];
+  EXPECT_EQ(scene.diagnosis().verdict, Verdict::Ok);
+  EXPECT_THAT(words_in(scene.diagnosis()), testing::HasSubstr("GPU 0, GPU 1: a rank failed"));
+}
+
+TEST(Gpus, TakeTheAdapterThatSharesTheMostBridges) {
+  const std::string root = "/sys/devices/pci0000:10/0000:10:01.0/";
+  const std::vector<std::string> adapters = {
+      root + "0000:11:00.0/0000:13:00.0", root + "0000:12:00.0/0000:14:00.0",
+      root + "0000:12:00.0/0000:14:00.1", "/sys/devices/pci0000:80/0000:80:01.0/0000:81:00.0"};
+  EXPECT_EQ(nearest_adapter(root + "0000:11:00.0/0000:15:00.0", 1, adapters), 0);
+  EXPECT_EQ(nearest_adapter(root + "0000:12:00.0/0000:16:00.0", 2, adapters), 1);
+  EXPECT_EQ(nearest_adapter(root + "0000:12:00.0/0000:17:00.0", 3, adapters), 2);
+  EXPECT_EQ(nearest_adapter("/sys/devices/pci0000:40/0000:41:00.0", 0, adapters), -1);
+  EXPECT_EQ(nearest_adapter("", 0, {""}), -1);
+}
+
+}  // namespace
+}  // namespace fabric_diag
