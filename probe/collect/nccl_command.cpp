@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t kLargestScriptBytes = 256 << 10;
 constexpr int kMostScriptsRead = 8;
+constexpr int kMostCommandsRead = 300;  // each is sought on PATH
 constexpr std::size_t kMostProgramsListed = 24;
 
 // clang-format off
@@ -56,7 +57,7 @@ class CommandReader {
     for (; !words.empty() && is_assignment(words.front()); words.erase(words.begin())) {
       assign(words.front(), is_nested || is_bare);
     }
-    if (words.empty()) return;
+    if (words.empty() || ++commands_read_ > kMostCommandsRead) return;
     const std::string command = words.front();
     const std::string name = Path(command).filename();
     words.erase(words.begin());
@@ -88,7 +89,8 @@ class CommandReader {
     const auto is_tool = [](const Path& program) {
       return program.parent_path() == "/usr/bin" || program.parent_path() == "/bin";
     };
-    if (starts_mpi_ || programs_.size() > kMostProgramsListed ||
+    if (starts_mpi_ || commands_read_ > kMostCommandsRead ||
+        programs_.size() > kMostProgramsListed ||
         (found_.path.empty() && std::all_of(programs_.begin(), programs_.end(), is_tool))) {
       return std::nullopt;
     }
@@ -225,6 +227,7 @@ class CommandReader {
   NcclCommand found_;
   std::set<Path> programs_;  // the compiled ones
   int scripts_read_ = 0;
+  int commands_read_ = 0;
   bool starts_mpi_ = false;
   bool has_unknown_ = false;
 };

@@ -36,7 +36,6 @@ gpus_are_touched_only_when_it_makes_sense() {
 
   export LD_PRELOAD=$PROGRAMS/gpu-aware.so
   batch -N2 --gpus-per-node=2 --fabric-diag=probe <<<'mpirun -n 2 --map-by node "$PROGRAMS/hello"'
-  grep -E 'GPU|PATH' $(step_folder)/report.txt | cut -c1-200
   expect_report '.verdict == "ok" and [.transport.gpus[].pairs_measured] == [2, 2]'
 }
 slow_scenario gpus_are_touched_only_when_it_makes_sense -n 2 -g 2

@@ -48,6 +48,16 @@ nccl_names_a_slow_gpu_and_a_slow_node() {
 }
 slow_scenario nccl_names_a_slow_gpu_and_a_slow_node -n 3 -g 2
 
+nccl_names_a_slow_pair_among_many() {
+  make_gpu_venv
+  on_gpus probe venv/bin/torchrun
+  expect_report '.verdict == "ok" and .coverage.pairs_measured == 42'
+  slow_pair 2 6 100mbit
+  on_gpus probe venv/bin/torchrun
+  expect_findings 'slow-pair node2,node6'
+}
+slow_scenario nccl_names_a_slow_pair_among_many -n 7 -g 2
+
 nccl_settings_are_judged() {
   make_gpu_venv
   NCCL_SOCKET_IFNAME=nosuch on_gpus env,strict venv/bin/torchrun train.py
@@ -145,3 +155,17 @@ nccl_trouble_that_may_be_ours_stops_no_job() {
   expect_nothing_running
 }
 slow_scenario nccl_trouble_that_may_be_ours_stops_no_job -n 3 -g 2
+
+nccl_is_probed_inside_a_container() {
+  # shellcheck source=tests/cluster/images.sh
+  source "$SOURCE_DIR/tests/cluster/images.sh"
+  make_image "$LAB/image" PATH=/venv/bin:/usr/bin LD_LIBRARY_PATH=/driver
+  use_pyxis first
+  (cd "$LAB/image" && make_gpu_venv && echo '#!/venv/bin/python' >venv/bin/torchrun)
+  cp -rL "$PROGRAMS/driver" "$LAB/image"
+  ldd "$PROGRAMS/driver/libcuda.so.1" | awk '/=> \// {print $3}' | xargs cp -L -t "$LAB/image/driver"
+  on_gpus probe --container-image="$LAB/image" "$(pyxis_mounts)" sh -c 'torchrun train.py'
+  expect_status 0
+  expect_text err "OK on 2 nodes \(in the job's container; NCCL 2.27.5, Socket on fab0; 2/2 pairs"
+}
+slow_scenario nccl_is_probed_inside_a_container -n 2 -g 2

@@ -16,7 +16,8 @@ namespace fabric_diag {
 namespace {
 
 constexpr std::array kNodeVariables = {"SLURMD_NODENAME", "SLURM_TOPOLOGY_ADDR",
-                                       "SLURM_TOPOLOGY_ADDR_PATTERN", "SLURM_STEP_ID"};
+                                       "SLURM_TOPOLOGY_ADDR_PATTERN", "SLURM_STEP_ID",
+                                       "SLURM_STEP_GPUS"};
 constexpr double kRelayWaitSeconds = 30;
 
 // An abstract address: it leaves no file behind.

@@ -30,7 +30,12 @@ struct Mutator {
   }
   template <class T>
   void operator()(std::optional<T>& value) {
-    if (strikes()) value = value ? std::nullopt : std::optional(T{7});
+    if constexpr (has_fields<T>) {
+      if (strikes()) value = value ? std::nullopt : std::optional(T());
+      if (value) (*this)(*value);
+    } else if (strikes()) {
+      value = value ? std::nullopt : std::optional(T{7});
+    }
   }
   template <class T>
   void operator()(std::vector<T>& values) {
