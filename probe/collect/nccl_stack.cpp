@@ -43,7 +43,7 @@ std::optional<NcclStack> stack_of_python(const PythonEnvironment& python, NcclSo
                                      {"torch/lib/libtorch_hip.so", NcclFamily::Rccl}}) {
     const Path torch = python.find(part);
     if (!read_elf(torch)) continue;
-    const auto stack = stack_among(linked_libraries(torch, environment), source);
+    auto stack = stack_among(linked_libraries(torch, environment), source);
     if (!stack) return NcclStack{family, source, {}, {}};
     if (!stack->library.path.empty()) return stack;
   }

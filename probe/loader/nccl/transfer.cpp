@@ -55,7 +55,10 @@ double nap_in(const Volley& volley) { return volley.piece_bytes < (128 << 10) ? 
 void send_volleys(GpuLink& link, int serial) {
   const Bench& bench = link.bench;
   std::size_t sent = 0;
-  for (double nap = 0; const std::uint64_t bytes = link.receive_word(nap);) {
+  double nap = 0;
+  while (true) {
+    const std::uint64_t bytes = link.receive_word(nap);
+    if (bytes == 0) return;
     const Volley volley(bytes);
     for (std::size_t piece = 0; piece < volley.pieces; ++piece) {
       bench.nccl.send(bench.outbox + start_of_piece(serial, sent++), volley.piece_bytes, link.peer);
