@@ -143,12 +143,13 @@ void add_rail_findings(Findings of_rails, std::size_t rails_probed, Findings& fi
 }  // namespace
 
 bool has_several_rails(const NodeSnapshot& node, const Expectations& expect) {
-  return chosen_ports(node, expect).size() > 1 &&
+  return !node.nccl && chosen_ports(node, expect).size() > 1 &&
          (has_rdma_fabric(node, expect) || has_gpu_driver(node));
 }
 
 std::vector<RailRun> rails_of(const ProbeRun& probe, const Expectations& expect) {
   if (probe.outcome != ProbeOutcome::Measured || probe.nodes.size() < 2) return {};
+  if (node_with_nccl(probe.nodes) != nullptr) return {};  // each GPU takes its own
   const std::vector<Route> routes = routes_by_node(probe, probe.traffic);
   const Route route = routes.empty() ? Route() : routes.front();
   std::vector<RailRun> rails = port_rails(probe, route, expect);

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "diagnose/wording.hpp"
+#include "measure/nccl/hang.hpp"
 #include "step/interruption.hpp"
 #include "step/whereabouts.hpp"
 #include "support/text.hpp"
@@ -76,6 +77,14 @@ std::string lateness(const Agents& agents, double seconds) {
                      host_text({absent.begin(), absent.end()}));
 }
 
+// One node has said that it cannot take part, maybe before the rest have said anything.
+void await_other_snapshots(Agents& agents) {
+  std::set<std::string> hosts;
+  for (const Member& member : agents.members()) hosts.insert(member.record.host);
+  agents.wait_until([&] { return agents.snapshots().size() >= hosts.size(); },
+                    agents.deadline().or_in(1));
+}
+
 void copy_records(const Agents& agents, ProbeRun& run) {
   run.ranks.clear();
   for (const Member& member : agents.members()) run.ranks.push_back(member.record);
@@ -120,6 +129,7 @@ void record_hang(Agents& agents, ProbeRun& run) {
     if (*rank.waiting_for_peers) rank.stuck_in.clear();
   }
   run.outcome = ProbeOutcome::StartupHang;
+  if (starts_nccl(agents)) return explain_nccl_hang(agents, run);
   // In a start that is only slow, many ranks are found at work in some library.
   const std::size_t holding_up = std::count_if(run.ranks.begin(), run.ranks.end(), [](auto& rank) {
     return rank.waiting_for_peers == false;
@@ -169,7 +179,10 @@ void await_startup(Agents& agents, Deadline patience, ProbeRun& run) {
     if (renewed.seconds_left() > patience.seconds_left()) patience = renewed;
   }
   agents.wait_until([&] { return start_is_decided(agents); }, patience.or_in(init_seconds));
+  // GPUs and their libraries may take far longer than an MPI.
+  if (starts_nccl(agents)) agents.wait_until([&] { return start_is_decided(agents); }, patience);
   run.startup_seconds = monotonic_seconds() - agents.launched_at();
+  if (!agents.obstacle().empty()) await_other_snapshots(agents);
   run.launch_was_late = launch_is_late(agents);
   run.problem = run.launch_was_late && agents.arrived() > 0 ? lateness(agents, run.startup_seconds)
                                                             : own_problem(agents);

@@ -15,8 +15,9 @@
 namespace fabric_diag {
 
 // The phase a rank was last in.
-enum class Phase { Launch, Pmi, MpiInit, FirstMessage, Measuring, Done };
-FD_NAMES(Phase, "launch", "PMI", "MPI_Init", "first message", "measuring", "done")
+enum class Phase { Launch, Pmi, MpiInit, GpuInit, NcclInit, FirstMessage, Measuring, Done };
+FD_NAMES(Phase, "launch", "PMI", "MPI_Init", "opening the GPU", "ncclCommInitRank", "first message",
+         "measuring", "done")
 
 enum class RankEnd { Finished, Silent, Exited, Signalled };
 FD_NAMES(RankEnd, "finished", "silent", "exited", "signalled")
@@ -81,6 +82,14 @@ struct RailRun {
   FD_FIELDS(device, problem, timings, traffic)
 };
 
+// Streams between the GPUs that have one number in the step, one on each node.
+struct GpuRun {
+  std::string problem;  // why there are no timings
+  bool failed = false;  // and not for lack of time or memory
+  TimingTable timings;
+  FD_FIELDS(problem, failed, timings)
+};
+
 // A launch with PMIx and no MPI, tried after a failed start to tell the two apart.
 struct PmixTest {
   std::vector<std::string> failed_nodes;
@@ -111,9 +120,11 @@ struct ProbeRun {
   std::vector<RankRecord> ranks;
   TimingTable timings;
   std::vector<SameNodeTiming> same_node;
+  std::optional<NcclAllreduce> allreduce;
   std::vector<NodeTraffic> traffic;
   std::optional<PmixTest> pmix_test;
   std::vector<RailRun> rails;
+  std::vector<GpuRun> gpus;  // by their number
   int peers_met = 0;         // in a test of the application's shape, by each rank
   std::vector<Reach> reach;  // tried only after messages failed to pass
   // After a start that failed on some nodes: whether the others start by themselves.
@@ -124,9 +135,9 @@ struct ProbeRun {
   std::optional<LoadTest> load;
   std::optional<CollectiveTests> collectives;
   FD_FIELDS(step, outcome, problem, launch_method, launched_like_application, launcher_output,
-            seconds, startup_seconds, nodes, ranks, timings, same_node, traffic, pmix_test, rails,
-            peers_met, reach, starts_without_suspects, launcher_failure, calls, launch_was_late,
-            slow_workers, load, collectives)
+            seconds, startup_seconds, nodes, ranks, timings, same_node, allreduce, traffic,
+            pmix_test, rails, gpus, peers_met, reach, starts_without_suspects, launcher_failure,
+            calls, launch_was_late, slow_workers, load, collectives)
 };
 
 }  // namespace fabric_diag

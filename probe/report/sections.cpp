@@ -106,7 +106,9 @@ Properties transport_facts(const Report& report) {
   for (const LibraryWord& word : transport.library) {
     add_fact(facts, word.name, word.value + framed(" (", word.basis, ")"));
   }
-  for (const Rail& rail : transport.rails) {
+  std::vector<Rail> parts = transport.rails;
+  append(parts, transport.gpus);
+  for (const Rail& rail : parts) {
     add_fact(facts, rail.device + " alone",
              rail.untested_because.empty()
                  ? fmt::format("{}, median {} MB/s", counted(rail.pairs_measured, "pair"),
@@ -140,6 +142,12 @@ Properties timing_facts(const Report& report) {
   add_fact(facts, "within a node", same_node_phrase(evidence.probe->same_node));
   for (const FigureLine& line : team_figures(evidence, true))
     add_fact(facts, line.label, line.text);
+  if (const auto& sum = evidence.probe->allreduce; sum && sum->status == AllreduceStatus::Works) {
+    add_fact(facts, "allreduce",
+             fmt::format("{} us for one number; bus bandwidth {} MB/s at {}",
+                         readable_number(sum->latency_us), readable_number(sum->bus_bandwidth_MBps),
+                         readable_bytes(sum->bytes)));
+  }
   add_fact(facts, "every pair", table_file(evidence));
   return facts;
 }

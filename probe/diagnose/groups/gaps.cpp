@@ -7,6 +7,8 @@ namespace fabric_diag {
 
 Lines unfinished_tests(const Evidence& evidence) {
   if (!evidence.probe || evidence.probe->timings.pairs.empty()) return {};
+  // NCCL has its allreduce, and none of these.
+  if (node_with_nccl(evidence.probe->nodes) != nullptr) return {};
   const Tests& asked = evidence.step.request.tests;
   const CollectiveTests* collectives = collectives_of(evidence);
   const auto& load = evidence.probe->load;

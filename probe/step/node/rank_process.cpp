@@ -8,9 +8,11 @@
 #include <csignal>
 
 #include "collect/elf.hpp"
+#include "mpi/protocol.hpp"
 #include "stack/intent.hpp"
 #include "stack/library.hpp"
 #include "stack/rail_variables.hpp"
+#include "step/node/nccl_rank.hpp"
 #include "support/installation.hpp"
 #include "support/programs.hpp"
 #include "support/ranges.hpp"
@@ -48,6 +50,19 @@ void bind_near_adapter(const NodeSnapshot& node, const std::string& rail, int pl
     ::sched_setaffinity(0, sizeof chosen, &chosen);
 }
 
+void tell_of_gpu(const NodeSnapshot& node, int number, Variables& environment) {
+  environment[kGpuVariable] = std::to_string(number);
+  const auto ports = chosen_ports(node, {});
+  if (ports.size() < 2 || !has_rdma_fabric(node, {}) ||
+      !traits_of(node.mpi.family).ranks_may_differ_in_rail(node)) {
+    return;
+  }
+  for (const NamedPort& port : ports) {
+    if (!port.device->pci.address.empty())
+      environment[kAdaptersVariable] += port.name + " " + port.device->pci.address + " ";
+  }
+}
+
 }  // namespace
 
 Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Variables environment,
@@ -59,11 +74,14 @@ Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Vari
     if (node.mpi.pmix.path.empty()) throw std::runtime_error("there is no PMIx library");
     return {{installed_loader(), "pmix-client", node.mpi.pmix.path}, environment};
   }
+  if (node.nccl) return nccl_rank_command(*node.nccl, std::move(environment), place);
+  if (!options.nccl_command.empty()) throw std::runtime_error("the task has no GPU, or no NCCL");
   environment.merge(traits_of(node.mpi.family).logging_variables(place.in_step == 0));
   // Otherwise UCX blocks in connect() to a peer that is cut off, past any deadline of the rank's.
   environment.emplace("UCX_TCP_CONN_NB", "y");
   environment.emplace("UCX_WARN_UNUSED_ENV_VARS", "n");
   fit_cray_settings_to_probe(environment);
+  if (environment.count(kGpuVariable) != 0) tell_of_gpu(node, place.on_node, environment);
   const std::vector<std::string> rails = split(value_of(environment, kRailVariable), ",");
   const std::string rail = rails.empty() ? "" : rails[place.on_node % rails.size()];
   if (!rail.empty()) {
