@@ -39,6 +39,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   target_compile_options(source_options INTERFACE -Wno-unused-but-set-parameter -Wno-maybe-uninitialized)
 endif()
 
+# GCC would spend a quarter of its time on units this large collecting garbage. Now it takes 1.6 GB.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_UNITY_BUILD)
+  target_compile_options(source_options INTERFACE --param=ggc-min-expand=400 --param=ggc-min-heapsize=1000000)
+endif()
+
 # For what is loaded beside the user's libraries, which often include an older libstdc++.
 add_library(own_runtime INTERFACE)
 target_link_options(own_runtime INTERFACE
