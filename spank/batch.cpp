@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "model/handover.hpp"
-#include "spank/held_signals.hpp"
 #include "spank/plugin.hpp"
 
 namespace fabric_diag {
@@ -28,14 +27,9 @@ void hand_over_batch_watcher() {
 
 void start_batch_watcher(Command command, Deadline deadline) {
   if (!batch_pipes) return;
-  command.environment[kOwnStepVariable] = "1";
   command.arguments.push_back("--script=" + std::to_string(::getpid()));
-  const ChildSetup setup{batch_pipes->script_end.read_end.get(),
-                         batch_pipes->answers.write_end.get(), STDERR_FILENO};
-  in_orphan([&] {
-    const Child watcher(command, setup);
-    ::_exit(0);  // before it would be killed
-  });
+  start_watcher(std::move(command), {batch_pipes->script_end.read_end.get(),
+                                     batch_pipes->answers.write_end.get(), STDERR_FILENO});
   batch_pipes->answers.write_end.close();
   await_readable(batch_pipes->answers.read_end.get(), deadline);
 }

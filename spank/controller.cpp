@@ -177,6 +177,11 @@ bool site_has_task_prolog() {
   return &slurm_conf != nullptr && !text_of(slurm_conf.task_prolog).empty();
 }
 
+bool site_may_have_gpus() {
+  return &slurm_conf == nullptr ||
+         text_of(slurm_conf.gres_plugins).find("gpu") != std::string::npos;
+}
+
 std::string srun_port_range() {
   const std::uint16_t* const range = &slurm_conf == nullptr ? nullptr : slurm_conf.srun_port_range;
   return range == nullptr || range[0] == 0

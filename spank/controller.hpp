@@ -46,5 +46,7 @@ bool site_schedules_memory();
 bool site_has_task_prolog();
 // "60001-63000", or "".
 std::string srun_port_range();
+// False only if it is known that the cluster has no GPUs.
+bool site_may_have_gpus();
 
 }  // namespace fabric_diag

@@ -26,6 +26,14 @@ std::optional<WatcherPipes> watcher_pipes;
 
 }  // namespace
 
+void start_watcher(Command command, const ChildSetup& setup) {
+  command.environment[kOwnStepVariable] = "1";
+  in_orphan([&] {
+    const Child watcher(command, setup);
+    ::_exit(0);  // before it would be killed
+  });
+}
+
 void prepare_node_watcher(std::uint32_t tasks) {
   watcher_pipes = WatcherPipes{{}, {}, tasks};
   ::fcntl(watcher_pipes->failures.write_end.get(), F_SETFL, O_NONBLOCK);
@@ -37,13 +45,8 @@ void hand_over_node_watcher() {
 
 void start_node_watcher(Command command) {
   if (!watcher_pipes) return;
-  command.environment[kOwnStepVariable] = "1";
-  const ChildSetup setup{watcher_pipes->failures.read_end.get(),
-                         watcher_pipes->lifeline.write_end.get()};
-  in_orphan([&] {
-    const Child watcher(command, setup);
-    ::_exit(0);  // before it would be killed
-  });
+  start_watcher(std::move(command),
+                {watcher_pipes->failures.read_end.get(), watcher_pipes->lifeline.write_end.get()});
 }
 
 void tell_node_watcher(spank_t spank) {

@@ -119,6 +119,9 @@ void end_batch_watcher(spank_t spank);
 // As the user. Returns once it has recorded the node.
 void start_batch_watcher(Command command, Deadline deadline);
 
+// As a process that the application will not meet.
+void start_watcher(Command command, const ChildSetup& setup);
+
 // node_watcher.cpp: `fabric-diag watch-node`, which runs as the user beside a step's tasks.
 void prepare_node_watcher(std::uint32_t tasks);  // as root, like the next two
 void hand_over_node_watcher();

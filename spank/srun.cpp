@@ -99,6 +99,7 @@ Command watch_command(spank_t spank, const Option& option, const StepFacts& fact
       {"mpi", value_of(live, "SLURM_MPI_TYPE")}};
   Command command{command_words("watch-step"), watchers_environment(live)};
   if (!given_option()) command.arguments.emplace_back("--site-default");
+  if (!site_may_have_gpus()) command.arguments.emplace_back("--no-gpus");
   for (const auto& [name, value] : values) {
     if (!value.empty()) command.arguments.push_back(std::string("--") + name + "=" + value);
   }

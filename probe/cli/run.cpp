@@ -37,6 +37,8 @@ int print_commands(const PlannedRun& planned) {
 
 int run_in_allocation(RunOptions options, const std::string& config_file) {
   options.launch.request.budget_seconds = options.budget_seconds;
+  // A running job is using its GPUs.
+  options.launch.request.tests.gpu = options.job.empty();
   if (!options.tests.empty()) options.launch.request.tests = parse_tests(options.tests);
   const Config config = load_checked_config(config_file);
   PlannedRun planned = options.job.empty()

@@ -165,6 +165,7 @@ void declare_watch_step(CommandLine& root) {
   command.option("--components", options->setting.components, "");
   command.option("--node-megabytes", options->setting.node_megabytes, "");
   command.option("--program-words", options->setting.program_words, "");
+  command.flag("--no-gpus", options->setting.cluster_lacks_gpus, "");
   command.flag("--site-default", options->setting.is_site_default, "");
   command.required("--job", step.job.id, "");
   command.option("--restarts", step.job.restarts, "");

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
+#include <map>
 
 #include "collect/nccl_stack.hpp"
 #include "collect/python.hpp"
@@ -52,11 +52,42 @@ class CommandReader {
       : environment_(std::move(environment)), work_dir_(std::move(work_dir)) {}
 
   void read(Lines words, bool is_nested) {
+    const Variables outer_prefixes = prefixes_;
     // By itself, an assignment reaches a program only if the variable was exported before.
     const bool is_bare = std::all_of(words.begin(), words.end(), is_assignment);
     for (; !words.empty() && is_assignment(words.front()); words.erase(words.begin())) {
-      assign(words.front(), is_nested || is_bare);
+      assign(words.front(), is_nested || is_bare, prefixes_);
     }
+    read_command(std::move(words), is_nested);
+    prefixes_ = outer_prefixes;
+  }
+
+  std::optional<NcclCommand> result() {
+    // Listing a program's libraries takes milliseconds, and most scripts hold only tools.
+    const auto is_tool = [](const auto& entry) {
+      const Path& program = entry.first;
+      return program.parent_path() == "/usr/bin" || program.parent_path() == "/bin";
+    };
+    if (starts_mpi_ || commands_read_ > kMostCommandsRead ||
+        programs_.size() > kMostProgramsListed ||
+        (found_.path.empty() && std::all_of(programs_.begin(), programs_.end(), is_tool))) {
+      return std::nullopt;
+    }
+    for (const auto& [program, prefixes] : programs_) {
+      const std::vector<LinkedLibrary> linked = linked_libraries(program, environment_);
+      if (links_mpi(linked)) return std::nullopt;
+      if (links_nccl(linked) && !is_training_launcher(found_.path)) choose(program, prefixes);
+    }
+    // Python may only prepare the input of what could not be read.
+    if (found_.path.empty() || (has_unknown_ && !is_training_launcher(found_.path)))
+      return std::nullopt;
+    for (const auto& [name, value] : chosen_prefixes_) found_.settings[name] = value;
+    found_.settings = recorded_variables(found_.settings);
+    return found_;
+  }
+
+ private:
+  void read_command(Lines words, bool is_nested) {
     if (words.empty() || ++commands_read_ > kMostCommandsRead) return;
     const std::string command = words.front();
     const std::string name = Path(command).filename();
@@ -66,7 +97,7 @@ class CommandReader {
       starts_mpi_ = true;
     } else if (is_one_of(name, {"export", "declare", "local", "readonly", "unset"})) {
       for (const std::string& word : words) {
-        if (name == "unset" || is_assignment(word)) assign(word, is_nested);
+        if (name == "unset" || is_assignment(word)) assign(word, is_nested, found_.settings);
       }
     } else if (name == "cd") {
       if (!words.empty() && !contains(words.back(), "$")) work_dir_ /= words.back();
@@ -84,29 +115,6 @@ class CommandReader {
     }
   }
 
-  std::optional<NcclCommand> result() {
-    // Listing a program's libraries takes milliseconds, and most scripts hold only tools.
-    const auto is_tool = [](const Path& program) {
-      return program.parent_path() == "/usr/bin" || program.parent_path() == "/bin";
-    };
-    if (starts_mpi_ || commands_read_ > kMostCommandsRead ||
-        programs_.size() > kMostProgramsListed ||
-        (found_.path.empty() && std::all_of(programs_.begin(), programs_.end(), is_tool))) {
-      return std::nullopt;
-    }
-    for (const Path& program : programs_) {
-      const std::vector<LinkedLibrary> linked = linked_libraries(program, environment_);
-      if (links_mpi(linked)) return std::nullopt;
-      if (links_nccl(linked) && !is_training_launcher(found_.path)) found_.path = program;
-    }
-    // Python may only prepare the input of what could not be read.
-    if (found_.path.empty() || (has_unknown_ && !is_training_launcher(found_.path)))
-      return std::nullopt;
-    found_.settings = recorded_variables(found_.settings);
-    return found_;
-  }
-
- private:
   std::optional<Path> locate(const std::string& word) const {
     if (contains(word, "$") || starts_with(word, "-")) return std::nullopt;
     const Path name = contains(word, "/") ? file_named(word) : Path(word);
@@ -120,16 +128,22 @@ class CommandReader {
   }
 
   // A word without '=' unsets.
-  void assign(const std::string& word, bool is_nested) {
+  void assign(const std::string& word, bool is_nested, Variables& settings) {
     const std::string name = word.substr(0, word.find('='));
     const std::string value = word.substr(std::min(word.size(), name.size() + 1));
     const bool is_certain = !is_nested && !contains(value, "$") && !has_launcher();
     if (is_certain && name_matches_any(name, std::array{"NCCL_*", "RCCL_*", "FI_*"})) {
-      found_.settings[name] = value;
+      settings[name] = value;
+      if (&settings != &prefixes_) prefixes_.erase(name);
     } else if (name_matches_any(name, kChoosesNetwork) ||
                name_matches_any(name, kChoosesLibraries)) {
       found_.settings_visible = false;
     }
+  }
+
+  void choose(const Path& program, const Variables& prefixes) {
+    found_.path = program;
+    chosen_prefixes_ = prefixes;
   }
 
   bool has_launcher() const { return is_training_launcher(found_.path); }
@@ -187,7 +201,7 @@ class CommandReader {
     has_unknown_ = true;
     const auto launcher = std::find_if(arguments.begin(), arguments.end(), is_training_launcher);
     if (launcher == arguments.end() || has_launcher()) return;
-    found_.path = Path(*launcher).filename();
+    choose(Path(*launcher).filename(), prefixes_);
     found_.settings_visible = false;
   }
 
@@ -195,7 +209,7 @@ class CommandReader {
     const auto program = locate(command);
     const std::string interpreter = program ? shebang_program(*program) : "";
     if (is_training_launcher(command) || is_python_name(command) || is_python_name(interpreter)) {
-      if (!has_launcher()) found_.path = program.value_or(Path(command).filename());
+      if (!has_launcher()) choose(program.value_or(Path(command).filename()), prefixes_);
       if (!program && contains(command, "$")) found_.settings_visible = false;
       if (!interpreter.empty() && !is_training_launcher(command)) look_into_python(*program);
       for (const std::string& word : arguments) {
@@ -207,7 +221,7 @@ class CommandReader {
       read_script(text_of(*program), is_nested);
     } else {
       has_unknown_ |= !interpreter.empty();
-      programs_.insert(*program);
+      programs_[*program] = prefixes_;
     }
   }
 
@@ -225,7 +239,9 @@ class CommandReader {
   Variables environment_;
   Path work_dir_;
   NcclCommand found_;
-  std::set<Path> programs_;  // the compiled ones
+  Variables prefixes_;  // set in front of the command that is being read, and for it alone
+  Variables chosen_prefixes_;
+  std::map<Path, Variables> programs_;  // the compiled ones, each with its prefixes
   int scripts_read_ = 0;
   int commands_read_ = 0;
   bool starts_mpi_ = false;

@@ -1,6 +1,7 @@
 #include "collect/nccl_stack.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "collect/mpi_install.hpp"
 #include "collect/python.hpp"
@@ -43,15 +44,25 @@ std::optional<NcclStack> stack_of_python(const PythonEnvironment& python, NcclSo
                                      {"torch/lib/libtorch_hip.so", NcclFamily::Rccl}}) {
     const Path torch = python.find(part);
     if (!read_elf(torch)) continue;
-    auto stack = stack_among(linked_libraries(torch, environment), source);
-    if (!stack) return NcclStack{family, source, {}, {}};
-    if (!stack->library.path.empty()) return stack;
+    try {
+      auto stack = stack_among(linked_libraries(torch, environment), source);
+      if (!stack) return NcclStack{family, source, {}, {}};
+      if (!stack->library.path.empty()) return stack;
+    } catch (const std::exception&) {
+      break;  // a cold file system takes too long over it, and the wheel is the likeliest
+    }
   }
   for (const char* wheel : {"nvidia/nccl/lib/libnccl.so.2", "torch/lib/libnccl.so.2",
                             "torch/lib/librccl.so", "torch/lib/librccl.so.1"}) {
     if (const Path library = python.find(wheel); !library.empty())
       return stack_with(library, source);
   }
+  // The modules of ROCm and NVHPC put it on every Python's path, also one whose MPI is compiled in.
+  const auto is_installed = [&](const char* package) { return !python.find(package).empty(); };
+  constexpr std::array kFrameworks = {"torch", "jax", "tensorflow"};
+  if (source == NcclSource::Python &&
+      std::none_of(kFrameworks.begin(), kFrameworks.end(), is_installed))
+    return std::nullopt;
   Lines folders = split(value_of(environment, "LD_LIBRARY_PATH"), ":");
   if (path_exists(python.prefix / "conda-meta")) folders.push_back(python.prefix / "lib");
   for (const Path folder : folders) {

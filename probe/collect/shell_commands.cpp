@@ -60,14 +60,18 @@ class ShellReader {
     } else if (next == '<' || next == '>') {
       if (word_ && parse_unsigned(*word_)) word_.reset();
       end_word();
-      take(rest_.find_first_not_of("<>&"));
+      // Its lines cannot be told from commands.
+      has_here_document_ |= take(rest_.find_first_not_of("<>&")) == "<";
       is_redirected_ = true;
     } else if (contains(" \t\r", {&next, 1})) {
       end_word();
     } else if (contains("\n;&|()", {&next, 1})) {
+      const bool goes_on = next == '\n' && !word_ && words_.empty() && awaits_command_;
+      awaits_command_ =
+          goes_on || next == '|' || (next == '&' && follows_operator_ && words_.empty() && !word_);
       end_command();
       depth_ = std::max(0, depth_ + (next == '(') - (next == ')' && cases_ == 0));
-      follows_operator_ = next == '&' || next == '|';
+      follows_operator_ = goes_on || next == '&' || next == '|';
     } else {
       add({&next, 1});
     }
@@ -89,7 +93,8 @@ class ShellReader {
   void end_command() {
     end_word();
     if (words_.empty()) return;
-    commands_.push_back({std::exchange(words_, {}), depth_ > 0 || follows_operator_});
+    commands_.push_back(
+        {std::exchange(words_, {}), depth_ > 0 || follows_operator_ || has_here_document_});
   }
 
   std::string_view rest_;
@@ -99,6 +104,8 @@ class ShellReader {
   int depth_ = 0;
   int cases_ = 0;  // open ones, in which a bracket may only end a pattern
   bool follows_operator_ = false;
+  bool awaits_command_ = false;  // after &&, || or |, which a new line does not end
+  bool has_here_document_ = false;
   bool is_redirected_ = false;
 };
 

@@ -10,7 +10,8 @@ namespace fabric_diag {
 
 struct ShellCommand {
   Lines words;  // without quotes, redirections, and keywords such as `then`
-  // It stands in a condition, loop, function, subshell or pipeline, or after && or ||.
+  // It stands in a condition, loop, function, subshell or pipeline, or after &&, || or a
+  // here-document.
   bool is_nested = false;
 };
 

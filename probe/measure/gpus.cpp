@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "collect/nccl_stack.hpp"
+#include "diagnose/timings/kinds.hpp"
 #include "measure/nccl/single_turns.hpp"
 #include "measure/pairs/pair_probe.hpp"
+#include "measure/startup.hpp"
 #include "stack/rail_variables.hpp"
 #include "stack/settings.hpp"
 #include "step/agents.hpp"
@@ -47,6 +49,8 @@ std::string obstacle_to_gpus(const ProbePlan& plan, const ProbeRun& main, Deadli
   const bool names_gpus = contains(transports.value, "cuda") || contains(transports.value, "rocm");
   if (!plan.nccl && transports.is_set() && names_gpus == transports.excludes())
     return "UCX_TLS may leave out the GPUs' transports";
+  if (starts_with(value_of(main.nodes.front().environment, "CUDA_VISIBLE_DEVICES"), "MIG-"))
+    return "a process can open only one of its MIG slices";
   if (interrupted()) return "the probe was interrupted";
   if (deadline.seconds_left() < 2 * main.startup_seconds + 3) return "the budget ran out";
   return lack_of_memory(plan);
@@ -59,6 +63,8 @@ ProbePlan plan_for_gpus(ProbePlan plan, const ProbeRun& main, std::size_t count)
   plan.watches_links = false;
   plan.environment[kRailVariable] = "";  // no rail, and yet not the main run
   plan.rank_settings[kGpuVariable] = "any";
+  if (plan.nccl)
+    plan.rank_settings["NCCL_NVLS_ENABLE"] = "0";  // slow to start, and for collectives
   const auto method =
       std::find_if(plan.methods.begin(), plan.methods.end() - 1,
                    [&](const auto& one) { return one.description() == main.launch_method; });
@@ -66,11 +72,10 @@ ProbePlan plan_for_gpus(ProbePlan plan, const ProbeRun& main, std::size_t count)
   return plan;
 }
 
-// A node's GPUs need not be equally near an adapter, so like is compared with like.
 std::vector<Endpoint> with_gpus_in_kinds(std::vector<Endpoint> placement,
                                          const std::vector<NodeSnapshot>& nodes) {
   std::map<std::string, std::string> gpus;
-  for (const NodeSnapshot& node : nodes) gpus[node.name] = gpus_on(node);
+  for (const NodeSnapshot& node : nodes) gpus[node.name] = gpu_kind_of(node);
   for (Endpoint& endpoint : placement) endpoint.kind = digest(endpoint.kind + gpus[endpoint.host]);
   return placement;
 }
@@ -105,7 +110,7 @@ std::vector<GpuRun> probe_gpus(ProbePlan plan, const ProbeRun& main, const JobFo
   std::string problem = obstacle_to_gpus(plan, main, deadline);
   bool failed = false;
   if (problem.empty()) {
-    const double teardown_seconds = std::min(2 + 0.02 * plan.tasks, deadline.seconds_left() / 4);
+    const double teardown_seconds = std::min(4 + 0.02 * plan.tasks, deadline.seconds_left() / 4);
     const Deadline end = deadline.earlier_by(teardown_seconds);
     const Deadline soon = Deadline::in(end.seconds_left() / 3);
     const auto workload = [&](Agents& agents, const auto& placement, ProgressLine& progress,
@@ -117,11 +122,15 @@ std::vector<GpuRun> probe_gpus(ProbePlan plan, const ProbeRun& main, const JobFo
       failed = !interrupted() && (!agents.usable() || !agents.exits().empty());
     };
     const ProbeRun run = run_probe(plan, {}, folder, end, workload).run;
-    // A start that is given up this soon has not merely lacked time.
-    failed =
-        failed || (run.outcome == ProbeOutcome::NotRun ? !soon.passed()
-                                                       : run.outcome != ProbeOutcome::Measured);
+    // Many GPUs are slow to start, so a start may merely have lacked time, unless it is given up
+    // soon or a node stands out.
+    const bool lacked_time =
+        run.outcome == ProbeOutcome::NotRun
+            ? soon.passed()
+            : run.outcome == ProbeOutcome::StartupHang && !singles_out_nodes(run);
+    failed = failed || (run.outcome != ProbeOutcome::Measured && !lacked_time);
     problem = !run.problem.empty()                    ? run.problem
+              : lacked_time                           ? "the budget ran out"
               : run.outcome != ProbeOutcome::Measured ? "a rank on each GPU does not start"
               : failed                                ? "a rank failed with device buffers"
                                                       : "the budget ran out";

@@ -55,6 +55,11 @@ std::uint64_t payload_of(const std::vector<NodeTraffic>& traffic) {
   return bytes;
 }
 
+// Their contexts are slow to go, and the application may be unable to start until they have.
+bool opens_gpus(const ProbePlan& plan) {
+  return plan.nccl || plan.rank_settings.count(kGpuVariable) != 0;
+}
+
 class Prober {
  public:
   Prober(const ProbePlan& plan, const Expectations& expect, const JobFolder& folder,
@@ -65,7 +70,8 @@ class Prober {
         folder_(folder),
         end_(deadline),
         // Ending a step takes longer on more nodes, and has to fit the budget too.
-        teardown_seconds_(std::min(1 + 0.02 * plan.tasks, deadline.seconds_left() / 5)),
+        teardown_seconds_(
+            std::min((opens_gpus(plan) ? 4 : 1) + 0.02 * plan.tasks, deadline.seconds_left() / 5)),
         work_end_(deadline.earlier_by(teardown_seconds_)) {}
 
   ProbeResult run() {
@@ -258,6 +264,7 @@ class Prober {
         const Deadline end =
             work_end_.earlier_by(rails_follow(run_.nodes) ? 0.6 * work_end_.seconds_left() : 0.5);
         intact = run_team_tests(controller, plan_, pairs.transfer(), end, progress_, run_);
+        heed_deaths(*agents, run_);
       }
       if (finished && intact && !plan_.calls.empty() && is_main_run() && all_pairs_work()) {
         progress_.set("trying the application's MPI calls");

@@ -100,6 +100,7 @@ ProbeRun test_shape(ProbePlan plan, int tasks, const ProbeRun& probe, const JobF
       worked && (!plan.tests.collectives ||
                  run_collectives(agents, probe, work_end.earlier_by(0.5), progress, run));
   if (worked || run.outcome == ProbeOutcome::NotRun) run.ranks.clear();
+  heed_deaths(agents, run);
   run.launch_method = probe.launch_method;
   run.launched_like_application = probe.launched_like_application;
   run.launcher_output = without_secrets(agents.launcher_output(), plan.environment);

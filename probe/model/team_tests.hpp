@@ -23,15 +23,19 @@ inline std::string collective_text(CollectiveCall call, int bytes) {
          (bytes == 0 ? "" : " of " + std::to_string(bytes >> shift) + unit);
 }
 
+// What comes before a collective can be timed, in that order.
+enum class TeamStage { Communicator, PlainMessages, Call };
+FD_NAMES(TeamStage, "communicator", "plain messages", "call")
+
 struct CollectiveTiming {
   CollectiveCall call = CollectiveCall::Barrier;
   int bytes = 0;  // of an alltoall, for each peer
   TeamStatus status = TeamStatus::Untested;
   float call_us = 0;
   // What the pairs predict: the time of the simplest good algorithm's messages, sent one by one.
-  // 0 if it was they that did not finish.
   float plain_us = 0;
-  FD_FIELDS(call, bytes, status, call_us, plain_us)
+  TeamStage failed_in = TeamStage::Call;
+  FD_FIELDS(call, bytes, status, call_us, plain_us, failed_in)
 
   bool has_failed() const { return status > TeamStatus::Timed; }
   double slowdown() const { return status == TeamStatus::Timed ? call_us / plain_us : 0; }

@@ -35,6 +35,11 @@ struct Team {
 
 namespace experiment {
 
+// Only makes the team's communicator, which takes the library's own collectives.
+struct Meeting {
+  static auto fields() { return std::tie(); }
+};
+
 // The reading's latency is the time of one call, and `corrupt` a wrong result on any rank.
 struct Collective {
   enum class Call { Barrier, Allreduce, Alltoall };
@@ -64,7 +69,7 @@ struct Load {
 // The first rank of each of the team's nodes gives one reading. No rank can leave a collective, so
 // the controller keeps the time.
 struct Together {
-  using Task = std::variant<Collective, Work, Load>;
+  using Task = std::variant<Meeting, Collective, Work, Load>;
   Task task;
   double seconds = 0;
   Team team;

@@ -69,6 +69,8 @@ std::vector<Reading> take_part(const experiment::Together& together, int rank) {
         [&](const auto& task) {
           if constexpr (std::is_same_v<decltype(task), const experiment::Work&>) {
             perform(task, together.seconds, reading);
+          } else if constexpr (std::is_same_v<decltype(task), const experiment::Meeting&>) {
+            kept.get();
           } else {
             perform(task, together.seconds, Teammates(kept.get()), reading);
           }

@@ -121,7 +121,9 @@ StepDevices devices_for(const Variables& job, const std::vector<Variables>& step
   if (own.empty() || std::none_of(steps.begin(), steps.end(), is_rival)) {
     return devices_like(own, &application);
   }
-  return devices_like(of_job.empty() ? own : of_job, nullptr);
+  StepDevices shared = devices_like(of_job.empty() ? own : of_job, nullptr);
+  shared.are_in_use = true;
+  return shared;
 }
 
 StepDevices ask_for_devices(const std::string& job_id, const std::string& step,

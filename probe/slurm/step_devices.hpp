@@ -13,8 +13,9 @@ namespace fabric_diag {
 
 // It holds on any of the application's nodes, with any number of tasks. Empty: the job has none.
 struct StepDevices {
-  std::string gres;       // on each node, as for --gres
-  bool all_gpus = false;  // that the job has on each node, however many
+  std::string gres;         // on each node, as for --gres
+  bool all_gpus = false;    // that the job has on each node, however many
+  bool are_in_use = false;  // by another step of the job
 
   bool has_gpus() const;
   std::vector<std::string> srun_options() const;

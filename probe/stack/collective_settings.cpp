@@ -59,8 +59,13 @@ std::vector<std::pair<Setting, std::string>> choices_for(const NodeSnapshot& nod
 }
 
 bool overrules(const Setting& setting, const std::string& usual) {
-  if (!setting.is_set() || setting.value == usual || (usual == "0" && means_off(setting.value)))
+  // Open MPI 5 has han on, and MVAPICH its own collectives.
+  const bool is_on_by_itself = setting.variable == "MV2_USE_OSU_COLLECTIVES";
+  if (!setting.is_set() || is_one_of(setting.value, {usual.c_str(), "auto", "percoll", "ignore"}) ||
+      (setting.variable == "OMPI_MCA_coll_han_priority" && setting.value == "35") ||
+      (is_one_of(usual, {"0", ""}) && means_off(setting.value) != is_on_by_itself)) {
     return false;
+  }
   // Sites leave out the components that they have no hardware for.
   return setting.variable != "OMPI_MCA_coll" || !setting.allows("tuned");
 }
@@ -82,9 +87,10 @@ Variables default_collective_settings(const NodeSnapshot& node) {
       if (overrules(setting, usual)) defaults[setting.variable] = setting.file.empty() ? "" : usual;
     }
   }
-  if (node.mpi.family == MpiFamily::OpenMpi && !node.rdma_devices.empty() &&
+  if (node.mpi.family == MpiFamily::OpenMpi &&
+      (!node.rdma_devices.empty() || defaults.count(kHcollVariable) != 0) &&
       !means_off(mca_setting(node, "coll_hcoll_enable").value)) {
-    defaults["OMPI_MCA_coll_hcoll_enable"] = "0";
+    defaults[kHcollVariable] = "0";
   }
   return defaults;
 }
@@ -106,9 +112,12 @@ std::vector<Variables> other_collective_settings(const NodeSnapshot& node) {
     }
   };
   if (node.mpi.family == MpiFamily::OpenMpi) {
+    Variables needed{{"OMPI_MCA_coll_tuned_use_dynamic_rules", "1"}};
+    // These would be asked first.
+    if (!others.empty()) needed.insert({{kHcollVariable, "0"}, {"OMPI_MCA_coll_ucc_enable", "0"}});
+    needed["OMPI_MCA_coll_han_priority"] = "0";
     offer("OMPI_MCA_coll_tuned_", "_algorithm", true,
-          {{"3", "3", "3"}, {"4", "4", "2"}, {"6", "6", "1"}},
-          {{"OMPI_MCA_coll_tuned_use_dynamic_rules", "1"}});
+          {{"3", "3", "3"}, {"4", "4", "2"}, {"6", "6", "1"}}, needed);
   } else if (node.mpi.family == MpiFamily::IntelMpi) {
     offer("I_MPI_ADJUST_", "", false, {{"1", "1", "1"}, {"2", "2", "2"}, {"3", "8", "3"}}, {});
   } else if (node.mpi.family == MpiFamily::Mpich) {

@@ -6,6 +6,8 @@
 
 namespace fabric_diag {
 
+inline constexpr const char* kHcollVariable = "OMPI_MCA_coll_hcoll_enable";
+
 // Those of the node that overrule the library's own choice for this call.
 std::vector<Setting> forced_collective_settings(const NodeSnapshot& node, CollectiveCall call);
 

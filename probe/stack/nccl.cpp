@@ -12,12 +12,13 @@ namespace fabric_diag {
 bool nccl_list_allows(const Setting& list, const NamedPort& port) {
   const auto words = split(list.value, "^=, ");
   return list.excludes() != std::any_of(words.begin(), words.end(), [&](const std::string& word) {
-           const auto parts = split(word, ":");
-           if (parts.empty()) return false;
+           const std::string name = word.substr(0, word.find(':'));
+           const std::string rest = word.substr(std::min(word.size(), name.size() + 1));
+           const std::string number = rest.substr(0, rest.find(':'));  // a rail may follow
            const std::string& device = port.device->name;
-           return (contains(list.value, "=") ? device == parts[0]
-                                             : starts_with(device, parts[0])) &&
-                  (parts.size() == 1 || parts[1] == std::to_string(port.port->number));
+           return !name.empty() &&
+                  (contains(list.value, "=") ? device == name : starts_with(device, name)) &&
+                  (number.empty() || number == std::to_string(port.port->number));
          });
 }
 

@@ -25,6 +25,7 @@ std::optional<NcclCommand> command_in_container(const StepCommand& command,
 std::string obstacle_to_nccl(const ProbePlan& plan, const StepInfo& step, const NcclStack& nccl) {
   if (plan.srun.empty()) return "there is no srun on PATH";
   if (!step.request.tests.gpu) return "the job has no MPI, and tests= leaves its GPUs out";
+  if (plan.tasks < 2) return "one node has no network to time; its settings are judged";
   if (nccl.library.path.empty()) {
     return fmt::format("the job's {} was not found as a shared library", name_of(nccl.family));
   }

@@ -115,7 +115,11 @@ StepWatch::StepWatch(StepInfo step, const StepSetting& setting, Deadline budget)
   } else {
     container_ = find_container(command);
     if (!step_.program.empty()) step_.program = located_program(step_, environment_);
-    if (step_.kind == StepKind::Srun && setting.components <= 1)
+    const bool may_have_gpus =
+        !setting.cluster_lacks_gpus ||
+        srun_option(command.srun_options, "--clusters", "--clusters", "-M") ||
+        environment_.count("SLURM_CLUSTERS") + environment_.count("SLURM_WORKING_CLUSTER") != 0;
+    if (step_.kind == StepKind::Srun && setting.components <= 1 && may_have_gpus)
       nccl = look_for_nccl(step_, command, container_);
   }
   plan_ = plan_probe(step_, {environment_, setting.srun, step_.nodes, 0,
@@ -124,7 +128,7 @@ StepWatch::StepWatch(StepInfo step, const StepSetting& setting, Deadline budget)
   plan_.node_megabytes = setting.node_megabytes;
   if (plan_.obstacle.empty()) plan_.obstacle = lack_of_memory(plan_);
   if (nccl) {
-    without_gpus_ = {plan_, step_.compile_command};
+    without_gpus_ = {plan_, step_.compile_command, step_.mpi_types_offered};
     turn_to_nccl(plan_, step_, *nccl);
   }
   // srun has shown one component's program. That names the MPI of all, but not what they run.
@@ -220,6 +224,7 @@ void StepWatch::return_to_mpi() {
   plan_ = without_gpus_->plan;
   plan_.nccl_command.clear();
   step_.compile_command = without_gpus_->compile_command;
+  step_.mpi_types_offered = without_gpus_->mpi_types_offered;
   give_devices(plan_, step_, devices);
 }
 

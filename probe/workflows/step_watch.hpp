@@ -20,7 +20,8 @@ struct StepSetting {
   int node_megabytes = 0;  // the job's memory on a node; 0 for no limit
   int program_words = 0;   // so many at the end of srun's line are the application's
   bool is_site_default = false;
-  std::string port_range;  // SrunPortRange
+  bool cluster_lacks_gpus = false;  // that of this machine
+  std::string port_range;           // SrunPortRange
 };
 
 class StepWatch {
@@ -65,6 +66,7 @@ class StepWatch {
   struct MpiPlan {
     ProbePlan plan;
     std::string compile_command;
+    std::vector<std::string> mpi_types_offered;
   };
   std::optional<MpiPlan> without_gpus_;
   std::optional<JobContainer> container_;

@@ -48,6 +48,21 @@ nccl_names_a_slow_gpu_and_a_slow_node() {
 }
 slow_scenario nccl_names_a_slow_gpu_and_a_slow_node -n 3 -g 2
 
+nccl_leaves_the_gpus_of_another_step_alone() {
+  make_gpu_venv
+  batch -N2 --gpus-per-node=2 <<'SCRIPT'
+srun -n2 --gpus-per-node=1 --exact sh -c 'touch begun; sleep 20' &
+until [[ -e begun ]]; do sleep 0.1; done
+srun -n2 --gpus-per-node=1 --exact --fabric-diag=probe venv/bin/torchrun
+kill $!
+SCRIPT
+  expect_text out "another step is using the job's GPUs"
+  run srun -N1 --gpus-per-node=2 --fabric-diag=probe venv/bin/torchrun
+  expect_text err 'one node has no network to time'
+  [[ ! -e gpu-ledger ]] || fail "a GPU was opened"
+}
+slow_scenario nccl_leaves_the_gpus_of_another_step_alone -n 2 -g 2
+
 nccl_names_a_slow_pair_among_many() {
   make_gpu_venv
   on_gpus probe venv/bin/torchrun

@@ -1,9 +1,10 @@
 # shellcheck shell=bash disable=SC2016,SC2154
 # The rules against a real verbs device. These run in the guest that `run` boots.
 
+# UCX 1.13 takes the IPv4 datagrams of Soft-RoCE for strangers', and drops them.
 use_rdma() {
   export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any \
-    UCX_TLS=rc,self UCX_NET_DEVICES=rxe0:1
+    UCX_TLS=rc,self UCX_NET_DEVICES=rxe0:1 UCX_UD_VERBS_ETH_DGID_CHECK=n
 }
 
 # job MODE: a rank that waits spins, which takes long to emulate, hence the short budget.
@@ -45,13 +46,14 @@ tcp_beside_the_device_is_a_fallback() {
   expect_finding transport-fallback 'UCX_TLS=tcp,self'
 }
 
-# Soft-RoCE's transfers time out in this guest, so this goes only as far as UCX's choice.
 rdma_over_the_device_is_no_fallback() {
   use_rdma
+  configure <<<'expect: {devices: [rxe0]}'
   job probe
-  expect_report '.probe.outcome == "measured" and
-    any(.transport.library[]; .value == "rc_verbs/rxe0:1") and
-    all(.findings[]; .id | IN("transport-fallback", "memlock-low") | not)'
+  expect_findings ''
+  expect_report '.verdict == "ok" and .coverage.pairs_measured == 2 and .timings.median_bandwidth_MBps > 0'
+  expect_report 'any(.transport.library[]; .value == "rc_verbs/rxe0:1")'
+  expect_report '.transport.devices == ["rxe0:1"] and (.transport.routes[0].basis | test("counters"))'
 }
 
 a_low_memlock_limit_is_named_as_the_cause() {

@@ -10,6 +10,12 @@ Findings judge_load(const Case& job) {
   constexpr double kNotableImpact = 10;
   if (!job.evidence.probe || !job.evidence.probe->load) return {};
   const LoadTest& load = *job.evidence.probe->load;
+  if (load.status == TeamStatus::WrongResult) {
+    return {make_finding(FindingId::DataCorruption, Severity::Fault, Layer::Device,
+                         "messages arrive changed when many nodes send at once",
+                         {"each pair's arrive unchanged alone"},
+                         "distrust results from these nodes, and tell your site at once")};
+  }
   if (load.status > TeamStatus::Timed) {
     return {make_finding(
         FindingId::Congestion, Severity::Warning, Layer::Device,

@@ -14,6 +14,9 @@ Finding slow_worker_finding(const SlowWorker& worker) {
     finding.summary =
         fmt::format("{} copies memory at {} MB/s; nodes of its kind at {} MB/s", host,
                     readable_number(own.memory_MBps), readable_number(usual.memory_MBps));
+    // An idle node may copy within its cache, and a shared one from busy memory.
+    if (own.memory_MBps > kSlowMemoryShare / 2 * usual.memory_MBps)
+      finding.severity = Severity::Note;
     finding.advice = "ask your site to check its memory modules, and what else runs there";
   } else {
     finding.summary = fmt::format("{} computes at {:.0f}% of the speed of nodes of its kind", host,

@@ -47,6 +47,12 @@ std::string hardware_of(const NodeSnapshot& node) {
   return digest(facts);
 }
 
+std::string gpu_kind_of(const NodeSnapshot& node) {
+  std::string kind = " " + value_of(node.environment, "SLURM_STEP_GPUS");
+  for (const PciModel& gpu : node.gpus) kind += fmt::format(" {}:{}", gpu.vendor, gpu.device);
+  return kind;
+}
+
 std::vector<Endpoint> endpoints_on(const std::vector<NodeSnapshot>& nodes) {
   // One chip is sold on boards of several speeds. A link counts as what its board does at best, so
   // that a degraded one does not excuse its node.
@@ -62,8 +68,7 @@ std::vector<Endpoint> endpoints_on(const std::vector<NodeSnapshot>& nodes) {
   endpoints.reserve(nodes.size());
   for (const NodeSnapshot& node : nodes) {
     const double Gbps = best_Gbps[board_of(node)];
-    // A node's GPUs need not be equally near an adapter.
-    const std::string gpus = node.nccl ? " " + value_of(node.environment, "SLURM_STEP_GPUS") : "";
+    const std::string gpus = node.nccl ? gpu_kind_of(node) : "";
     endpoints.push_back({static_cast<int>(endpoints.size()), node.name, node.switches,
                          digest(fmt::format("{} {}{}", hardware_of(node), Gbps, gpus)),
                          static_cast<float>(Gbps), node.unit});

@@ -16,4 +16,7 @@ std::string hardware_of(const NodeSnapshot& node);
 // One for each node, in order, with its switches, kind and link.
 std::vector<Endpoint> endpoints_on(const std::vector<NodeSnapshot>& nodes);
 
+// The GPUs' models, and which of them the step has: they need not be equally near an adapter.
+std::string gpu_kind_of(const NodeSnapshot& node);
+
 }  // namespace fabric_diag

@@ -34,10 +34,11 @@ void time_once(Teams& teams, int ranks, const TimingTable& pairs, CollectiveTimi
     const TeamSample sample = teams.run(experiment_for(timing, is_plain), kCollectiveSeconds,
                                         teams.all(), ranks, slowest_seconds(timing, ranks, pairs));
     if (sample.status == TeamStatus::Untested) return;
-    if (!is_plain || sample.status != TeamStatus::Timed) timing.status = sample.status;
     float& best = is_plain ? timing.plain_us : timing.call_us;
-    if (sample.status != TeamStatus::Timed) {
-      best = 0;
+    if (!is_plain || sample.status != TeamStatus::Timed) timing.status = sample.status;
+    if (timing.has_failed()) {
+      timing.failed_in = is_plain ? TeamStage::PlainMessages : TeamStage::Call;
+      timing.call_us = 0;
       return;
     }
     best = least_measured(best, static_cast<float>(sample.mean_latency_us()));
@@ -69,6 +70,11 @@ std::vector<CollectiveTiming> choose_collectives(int ranks, const TimingTable& p
 void time_collectives(Teams& teams, int ranks, const TimingTable& pairs,
                       std::vector<CollectiveTiming>& timings) {
   constexpr int kMostTries = 3;
+  if (const TeamStatus met = teams.run(experiment::Meeting{}, 0, teams.all(), ranks).status;
+      met > TeamStatus::Timed) {
+    timings.front().status = met;
+    timings.front().failed_in = TeamStage::Communicator;
+  }
   for (CollectiveTiming& timing : timings) {
     for (int tries = 0; tries < kMostTries && !timing.has_failed(); ++tries) {
       if (tries < 2 || timing.slowdown() > kNotableSlowdown) time_once(teams, ranks, pairs, timing);

@@ -22,7 +22,9 @@ void measure_bisection(Teams& teams, experiment::Transfer transfer, double idle_
   std::vector<float> lost;
   for (const Sample& sample : teams.controller().run(
            {transfer, 2 * kScreeningPatienceSeconds, halves}, teams.deadline())) {
-    if (!sample.is_complete()) return;
+    if (sample.sender.corrupt || sample.receiver.corrupt) test.status = TeamStatus::WrongResult;
+    if (!sample.is_complete() && !sample.is_missed()) test.status = TeamStatus::Hangs;
+    if (test.status != TeamStatus::Untested || sample.is_missed()) return;
     sum += (sample.sender.bandwidth_MBps + sample.receiver.bandwidth_MBps) / 2;
     lost.push_back(static_cast<float>(sample.receiver.stream_preempted_percent));
   }
@@ -61,7 +63,10 @@ LoadTest test_load(Teams& teams, experiment::Transfer idle, const TimingTable& p
   const double idle_MBps = std::max(idle.expected_MBps, quantile(rates, 0.9));
   if (!teams.can_go_on() || idle_MBps <= 0) return test;
   measure_bisection(teams, idle, idle_MBps, test);
-  if (teams.nodes() < kFewestLoadNodes) return test;
+  if (teams.nodes() < kFewestLoadNodes || test.status != TeamStatus::Timed) return test;
+  // An MPI that cannot do that says nothing of the fabric.
+  if (teams.run(experiment::Meeting{}, 0, teams.all(), teams.nodes()).status != TeamStatus::Timed)
+    test.status = TeamStatus::Untested;
 
   const int bytes = static_cast<int>(std::clamp(1e6 * idle_MBps * kLoadSeconds / 15, 64e3, 8e6));
   test.quiet_us = measure_tail(teams, {Traffic::None, bytes}, test);

@@ -34,16 +34,17 @@ bool run_team_tests(Controller& controller, const ProbePlan& plan, const experim
     progress.set("timing the same work on every node");
     run.slow_workers = find_slow_workers(teams);
   }
-  if (plan.tests.load && teams.nodes() > 1) {
-    progress.set("measuring under load");
-    run.load = test_load(teams, idle, run.timings);
-  }
   if (plan.tests.collectives && plan.application_ranks <= plan.tasks) {
     progress.set("timing collectives");
     run.collectives = test_collectives(teams, std::max(2, plan.application_ranks), run.timings,
                                        plan.seeks_causes);
   }
-  return teams.are_intact();
+  // Last, as a stream that is given up may leave its ranks unable to do anything else.
+  if (plan.tests.load && teams.nodes() > 1) {
+    progress.set("measuring under load");
+    run.load = test_load(teams, idle, run.timings);
+  }
+  return teams.are_intact() && (!run.load || run.load->status == TeamStatus::Timed);
 }
 
 bool run_collectives(Agents& agents, const ProbeRun& probe, Deadline deadline,
@@ -54,6 +55,20 @@ bool run_collectives(Agents& agents, const ProbeRun& probe, Deadline deadline,
   progress.set("timing collectives");
   run.collectives = test_collectives(teams, teams.ranks(), probe.timings, true);
   return teams.are_intact();
+}
+
+void heed_deaths(const Agents& agents, ProbeRun& run) {
+  if (agents.exits().empty() || !team_test_has_failed(run)) return;
+  // The others only waited for it.
+  const auto correct = [](TeamStatus& status) {
+    status = status == TeamStatus::Hangs ? TeamStatus::Fails : status;
+  };
+  if (run.load) correct(run.load->status);
+  if (run.collectives) {
+    for (CollectiveTiming& timing : run.collectives->timings) correct(timing.status);
+  }
+  const RankRecord& dead = agents.members()[agents.exits().front()].record;
+  if (static_cast<std::size_t>(dead.task) < run.ranks.size()) run.ranks[dead.task] = dead;
 }
 
 bool team_test_has_failed(const ProbeRun& run) {
@@ -89,7 +104,9 @@ void try_default_collectives(ProbePlan plan, const LaunchMethod& method, const J
     Teams teams(controller, deadline);
     time_collectives(teams, tests.ranks, probe.timings, timings);
     tests.defaults = plan.rank_settings;
-    tests.timings_by_default = std::move(timings);
+    std::copy_if(
+        timings.begin(), timings.end(), std::back_inserter(tests.timings_by_default),
+        [](const CollectiveTiming& timing) { return timing.status != TeamStatus::Untested; });
     are_intact = teams.are_intact();
   }
   agents.dismiss(are_intact, deadline.earlier_by(-1).or_in(4));

@@ -14,6 +14,9 @@ bool run_team_tests(Controller& controller, const ProbePlan& plan, const experim
 bool run_collectives(Agents& agents, const ProbeRun& probe, Deadline deadline,
                      ProgressLine& progress, ProbeRun& run);
 
+// Records the rank that died in a test, if one did.
+void heed_deaths(const Agents& agents, ProbeRun& run);
+
 bool team_test_has_failed(const ProbeRun& run);
 
 // If a collective of the run was bad and no node is why, starts MPI again without the settings

@@ -56,7 +56,7 @@ RunWatch::RunWatch(JobFolder folder, const StepInfo& step, const WatchSetting& s
   }
 }
 
-void RunWatch::watch_this_node(const std::string& name) {
+void RunWatch::watch_this_node(const std::string& name) try {
   if (!hub_) return;
   const Command command{{installed_command(), "watch-node", "--step=" + step_.id,
                          "--step-folder=" + folder_.private_step(step_.id).string()},
@@ -66,6 +66,8 @@ void RunWatch::watch_this_node(const std::string& name) {
   ChildSetup setup{own_nodes_input_.emplace().read_end.get()};
   setup.dies_with_thread = true;
   own_node_.emplace(command, setup);
+} catch (const std::exception&) {
+  // The node never calls, and is reported as unwatched.
 }
 
 void RunWatch::take(const WatchHub::Event& event) try {

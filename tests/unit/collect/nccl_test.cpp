@@ -49,12 +49,33 @@ TEST(NcclCommand, IsFoundBehindWrappersAndAnActivation) {
   EXPECT_TRUE(found.settings_visible);
 }
 
+TEST(NcclCommand, LeavesASettingToTheCommandThatItStandsBefore) {
+  const GpuVenv venv;
+  const NcclCommand found =
+      venv.read(
+              "NCCL_IB_DISABLE=1 venv/bin/python check.py &\nexport NCCL_NET=IB\n"
+              "NCCL_IB_HCA=mlx5 venv/bin/torchrun x.py")
+          .value_or(NcclCommand());
+  EXPECT_EQ(found.settings, (Variables{{"NCCL_NET", "IB"}, {"NCCL_IB_HCA", "mlx5"}}));
+}
+
+TEST(FindNccl, AModulesLibraryMakesNoPythonAnNcclJob) {
+  const GpuVenv venv;
+  std::filesystem::remove(venv.wheel);
+  const Variables environment{
+      {"LD_LIBRARY_PATH", venv.write("rocm/librccl.so.1", "").parent_path()}};
+  EXPECT_FALSE(find_nccl(venv.command("python"), environment));
+  venv.install("jax/__init__.py");
+  EXPECT_TRUE(find_nccl(venv.command("python"), environment));
+}
+
 TEST(NcclCommand, SaysWhenSettingsCannotBeKnown) {
   const GpuVenv venv;
   venv.write("own.py", "os.environ['NCCL_SOCKET_IFNAME'] = 'ib0'");
   for (const std::string before :
        {"module load nccl", "source site.sh", "export NCCL_IB_HCA=$CARDS", "NCCL_NET=IB",
-        "if true; then export NCCL_IB_DISABLE=1; fi", "python own.py"}) {
+        "if true; then export NCCL_IB_DISABLE=1; fi", "test -e x &&\n export NCCL_NET=IB",
+        "cat >f <<END\nexport NCCL_NET=IB\nEND", "python own.py"}) {
     const NcclCommand found =
         venv.read(before + "\nvenv/bin/torchrun x.py").value_or(NcclCommand());
     EXPECT_FALSE(found.settings_visible) << before;

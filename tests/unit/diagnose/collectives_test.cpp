@@ -9,7 +9,7 @@ CollectiveTests& allreduce_took(Scene& scene, float us, TeamStatus status = Team
   scene.run().nodes = scene.nodes;
   CollectiveTests& tests = scene.run().collectives.emplace();
   tests.ranks = 6;
-  tests.timings = {{CollectiveCall::Allreduce, 1 << 20, status, us, 100}};
+  tests.timings = {{CollectiveCall::Allreduce, 8, status, us, 100}};
   return tests;
 }
 
@@ -19,8 +19,7 @@ Scene& force_linear(Scene& scene, const char* dynamic_rules = "1") {
 }
 
 void took_by_default(CollectiveTests& tests, float us, float plain_us = 100) {
-  tests.timings_by_default = {
-      {CollectiveCall::Allreduce, 1 << 20, TeamStatus::Timed, us, plain_us}};
+  tests.timings_by_default = {{CollectiveCall::Allreduce, 8, TeamStatus::Timed, us, plain_us}};
 }
 
 TEST(SlowCollective, BlamesASettingOnlyIfTakingItBackHelps) {
@@ -54,6 +53,12 @@ TEST(SlowCollective, BlamesASettingOnlyIfTakingItBackHelps) {
 TEST(SlowCollective, ALibrarysOwnChoiceIsNoAlarm) {
   expect_diagnoses(
       {{"linear", [](Scene& s) { allreduce_took(s, 450); }, "", {"the pairs predict 100 us"}},
+       {"sums outlast a fast link",
+        [](Scene& s) {
+          allreduce_took(s, 0).timings = {
+              {CollectiveCall::Allreduce, 1 << 20, TeamStatus::Timed, 300, 25}};
+        },
+        ""},
        {"worse than any", [](Scene& s) { allreduce_took(s, 900); }, "warning slow-collective "},
        {"a hang",
         [](Scene& s) { allreduce_took(s, 0, TeamStatus::Hangs); },
@@ -84,6 +89,8 @@ TEST(TeamTests, WhatWasAskedForAndNotDoneIsNotOk) {
   scene.run().load = {TeamStatus::Timed, 5000, 0.25, 2, 300, 900};
   EXPECT_EQ(scene.diagnosis().verdict, Verdict::Ok);
   EXPECT_THAT(words_in(scene.diagnosis()), testing::HasSubstr("incast traffic delays"));
+  scene.run().load = {TeamStatus::WrongResult};
+  EXPECT_EQ(problems_in(scene.diagnosis()), "fault data-corruption ");
 }
 
 }  // namespace

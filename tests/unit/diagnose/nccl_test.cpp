@@ -100,6 +100,8 @@ TEST(Nccl, SettingsAreJudged) {
        },
        "warning transport-fallback cn[1-3]",
        {"export NCCL_SOCKET_IFNAME=fab0"}},
+      {"a rail and no port", [](Scene& s) { with_nccl(s).rdma().set("NCCL_IB_HCA", "mlx5_0::0"); },
+       ""},
       {"no such port",
        [](Scene& s) { with_nccl(s).rdma().set("NCCL_IB_HCA", "mlx4"); },
        "warning bad-transport-setting cn[1-3]",
