@@ -36,16 +36,22 @@ bool library_names_only_rdma(const std::vector<LibraryWord>& words) {
   return rdma > 0 && other == 0;
 }
 
-// Soft-RoCE moves its interface's counters as TCP does, and some adapters count no RDMA bytes.
+// Soft-RoCE moves its interface's counters as TCP does, some adapters count no RDMA bytes, and a
+// port shows its counters only in its own network namespace.
 void correct_by_library(const NodeSnapshot& node, const std::vector<LibraryWord>& words,
                         Route& route) {
   if (is_rdma(route.wire)) return;
   const auto lanes = words_named(words, kUcxWord);
   std::vector<std::string> ports;
+  Route by_word{{}, Wire::Unknown, {}, "the library's word; no counter shows it"};
   for (const NamedPort& port : active_ports(node)) {
     const auto on_port = [&](const std::string& name) { return port.is_called(name); };
     const auto named = [&](const std::string& lane) { return lane_device(lane) == port.name; };
     const bool may_be = lanes.empty() || std::any_of(lanes.begin(), lanes.end(), named);
+    if (may_be && !lanes.empty()) {
+      by_word.wire = wire_of(port.port->link_layer);
+      by_word.devices.push_back(port.name);
+    }
     if (may_be && port.port->link_layer == LinkLayer::Ethernet &&
         std::any_of(route.devices.begin(), route.devices.end(), on_port)) {
       ports.push_back(port.name);
@@ -54,7 +60,8 @@ void correct_by_library(const NodeSnapshot& node, const std::vector<LibraryWord>
   if (!ports.empty()) {
     route = {{}, Wire::Roce, ports, "interface counters, and the library's word that it is RDMA"};
   } else if (const auto best = best_port(node)) {
-    route = {{}, wire_of(best->port->link_layer), {}, "the library's word; no counter shows it"};
+    if (by_word.devices.empty()) by_word.wire = wire_of(best->port->link_layer);
+    route = by_word;
   } else {
     route = {{}, Wire::Unknown, {}, "the counters and the library disagree"};
   }

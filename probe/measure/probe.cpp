@@ -263,7 +263,7 @@ class Prober {
       if (finished && intact && has_team_tests() && all_pairs_work()) {
         const Deadline end =
             work_end_.earlier_by(rails_follow(run_.nodes) ? 0.6 * work_end_.seconds_left() : 0.5);
-        intact = run_team_tests(controller, plan_, pairs.transfer(), end, progress_, run_);
+        intact = run_team_tests(controller, plan_, end, progress_, run_);
         heed_deaths(*agents, run_);
       }
       if (finished && intact && !plan_.calls.empty() && is_main_run() && all_pairs_work()) {

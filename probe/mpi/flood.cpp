@@ -47,6 +47,7 @@ class FloodRun {
       reading.received_KiB = static_cast<std::uint32_t>(received / 1024);
       await(sends_);
     }
+    reading.flood_ms = static_cast<int>(1e3 * (now_seconds() - start_)) + 1;
     reading.bandwidth_MBps = received / receiving_seconds / 1e6;
     reading.corrupt = !inbox_.is_intact(receives_.size());
   }

@@ -114,11 +114,12 @@ struct Reading {
   bool corrupt = false;
   // How much of the stream it used or wanted a CPU; 0 on a fast link, where it always does.
   int stream_busy_percent = 0;
+  int flood_ms = 0;  // from its first message to its last
 
   auto fields() {
     return std::tie(started_ms, received_KiB, bandwidth_MBps, latency_us, stream_preempted_percent,
                     pings_preempted_percent, burst_KiB, waits, resends, progress, corrupt,
-                    stream_busy_percent);
+                    stream_busy_percent, flood_ms);
   }
   double received_bytes() const { return 1024.0 * received_KiB; }
 };

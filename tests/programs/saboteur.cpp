@@ -21,6 +21,11 @@ bool sabotaging(const char* action) {
   return wanted != nullptr && std::strcmp(wanted, action) == 0;
 }
 
+void delay(int usual_microseconds) {
+  const char* const chosen = std::getenv("SABOTAGE_MICROSECONDS");
+  ::usleep(chosen == nullptr ? usual_microseconds : std::atoi(chosen));
+}
+
 // Once per job, so that a relaunched probe gets through.
 bool is_time_to_strike() {
   static int sends = 0;
@@ -41,16 +46,13 @@ int MPI_Init(int* argc, char*** argv) {
 }
 
 int MPI_Send(const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
-  if (sabotaging("late")) ::usleep(400);
+  if (sabotaging("late")) delay(400);
   return PMPI_Send(data, count, type, peer, tag, comm);
 }
 
 int MPI_Allreduce(const void* sent, void* received, int count, MPI_Datatype type, MPI_Op operation,
                   MPI_Comm comm) {
-  if (sabotaging("slow-allreduce") && count < 1000) {
-    const char* const delay = std::getenv("SABOTAGE_MICROSECONDS");
-    ::usleep(delay == nullptr ? 3000 : std::atoi(delay));
-  }
+  if (sabotaging("slow-allreduce") && count < 1000) delay(3000);
   // As an offload might.
   while (sabotaging("hang-in-allreduce") && std::getenv("OMPI_MCA_coll_ucc_enable") != nullptr)
     ::sleep(1);

@@ -50,10 +50,10 @@ slow_scenario nccl_names_a_slow_gpu_and_a_slow_node -n 3 -g 2
 
 nccl_leaves_the_gpus_of_another_step_alone() {
   make_gpu_venv
-  batch -N2 --gpus-per-node=2 <<'SCRIPT'
-srun -n2 --gpus-per-node=1 --exact sh -c 'touch begun; sleep 20' &
+  batch -N2 -n4 --ntasks-per-node=2 --gpus-per-node=2 <<'SCRIPT'
+srun -N2 -n2 --ntasks-per-node=1 --gpus-per-node=1 --exact sh -c 'touch begun; sleep 20' &
 until [[ -e begun ]]; do sleep 0.1; done
-srun -n2 --gpus-per-node=1 --exact --fabric-diag=probe venv/bin/torchrun
+srun -N2 -n2 --ntasks-per-node=1 --gpus-per-node=1 --exact --fabric-diag=probe venv/bin/torchrun
 kill $!
 SCRIPT
   expect_text out "another step is using the job's GPUs"

@@ -1,6 +1,9 @@
 # shellcheck shell=bash disable=SC2016,SC2154
 # The rules against a real verbs device. These run in the guest that `run` boots.
 
+# shellcheck source=tests/cluster/watched.sh
+source /stage/tests/cluster/watched.sh
+
 # UCX 1.13 takes the IPv4 datagrams of Soft-RoCE for strangers', and drops them.
 use_rdma() {
   export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any \
@@ -8,7 +11,13 @@ use_rdma() {
 }
 
 # job MODE: a rank that waits spins, which takes long to emulate, hence the short budget.
-job() { run srun -N2 --fabric-diag="$1",budget=12 "$PROGRAMS/hello"; }
+job() { run env "${@:2}" srun -N"${WIDTH:-2}" --fabric-diag="$1",budget=12 "$PROGRAMS/hello"; }
+
+# A port shows its counters only in its own network namespace, where the nodes are not.
+show_counters() {
+  local node folder=devices/virtual/infiniband
+  for node in 1 2 3; do on_node $node mount --bind /run/first-sysfs/$folder /sys/$folder; done
+}
 
 # expect_finding ID REGEX: a warning or a fault whose text matches.
 expect_finding() {
@@ -53,7 +62,11 @@ rdma_over_the_device_is_no_fallback() {
   expect_findings ''
   expect_report '.verdict == "ok" and .coverage.pairs_measured == 2 and .timings.median_bandwidth_MBps > 0'
   expect_report 'any(.transport.library[]; .value == "rc_verbs/rxe0:1")'
-  expect_report '.transport.devices == ["rxe0:1"] and (.transport.routes[0].basis | test("counters"))'
+  expect_report '.transport.devices == ["rxe0:1"] and (.transport.routes[0].basis | test("no counter"))'
+  show_counters
+  job probe
+  expect_report '.verdict == "ok" and .transport.devices == ["rxe0:1"]'
+  expect_report '.transport.routes[0] | .wire == "RoCE" and (.basis | test("^device counters"))'
 }
 
 a_low_memlock_limit_is_named_as_the_cause() {
@@ -66,10 +79,50 @@ a_low_memlock_limit_is_named_as_the_cause() {
   expect_finding memlock-low '64 KiB'
 }
 
+collectives_pass_over_verbs() {
+  use_rdma
+  job probe,tests=collectives
+  expect_findings ''
+  expect_report '[.timings.collectives.calls[].status] == ["timed", "timed", "timed", "timed"]'
+}
+
+# Soft-RoCE hands a packet for its own device straight back, so no shaper can slow it.
+a_late_node_is_named_over_verbs() {
+  use_rdma
+  WIDTH=3 job probe LD_PRELOAD="$PROGRAMS/saboteur.so" SABOTAGE=late SABOTAGE_NODE=cn2 SABOTAGE_MICROSECONDS=4000
+  expect_findings 'slow-node node2'
+}
+
+a_spinning_deadlock_is_a_hang_and_traffic_is_not() {
+  use_rdma
+  show_counters
+  export OMPI_MCA_mpi_yield_when_idle=0
+  start_watched srun -N2 --fabric-diag=watch,interval=1,stall=3,quiet "$PROGRAMS/worker" chatty
+  eventually ranks_are_ready 2
+  sleep 7
+  expect_equal "$(<err)" ''
+  echo deadlock >fault.1
+  eventually has_said job-stuck || fail "$(<err)"
+  expect_text err '2 ranks polling'
+  end_watched cancel
+}
+
+# Last, as the second device stays.
+each_rail_is_probed_alone() {
+  nsenter --net=/run/first-network /stage/tests/soft-roce/guest make_device 1
+  show_counters
+  use_rdma
+  UCX_NET_DEVICES=rxe0:1,rxe1:1 job probe
+  expect_findings ''
+  expect_report '[.transport.rails[] | [.device, .pairs_measured]] == [["rxe0:1", 2], ["rxe1:1", 2]]'
+}
+
 run_checks() {
   local check ran=0 failed=0
   for check in the_snapshot_agrees_with_the_verbs_library tcp_beside_the_device_is_a_fallback \
-    rdma_over_the_device_is_no_fallback a_low_memlock_limit_is_named_as_the_cause; do
+    rdma_over_the_device_is_no_fallback a_low_memlock_limit_is_named_as_the_cause \
+    collectives_pass_over_verbs a_late_node_is_named_over_verbs \
+    a_spinning_deadlock_is_a_hang_and_traffic_is_not each_rail_is_probed_alone; do
     [[ $check =~ $(</stage/pattern) ]] || continue
     if /stage/tests/cluster/scenarios --one "${BASH_SOURCE[0]}" $check >"/reports/$check.log" 2>&1; then
       echo "ok    soft-roce/$check"

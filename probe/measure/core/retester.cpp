@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kSettlingSeconds = 4;
 constexpr int kMostWastedRetests = 6;
+constexpr std::size_t kWidestSureBatch = 16;
 // The likeliest suspects come first. When this many batches of them were fine, the probe's own
 // traffic has made the rest.
 constexpr std::size_t kIdleBatchesToGiveUp = 30;
@@ -126,8 +127,20 @@ std::size_t Retester::count(const Comparison& comparison, const Retests& batch,
                             const std::vector<RetestResult>& results) {
   std::set<std::uint32_t> wasted(batch.pairs.begin(), batch.pairs.end());
   std::size_t cleared = 0;
+  const auto is_bad = [&](const RetestResult& result) {
+    return comparison.grade(result.pair, batch.symptom) >= Grade::Poor;
+  };
+  // A batch gets this wide only where most pairs are fine, so these have slowed each other.
+  const bool was_crowded =
+      batch.symptom == Symptom::LowBandwidth && results.size() > kWidestSureBatch &&
+      static_cast<std::size_t>(std::count_if(results.begin(), results.end(), is_bad)) >
+          results.size() / 4;
   for (const RetestResult& result : results) {
-    const bool still_bad = comparison.grade(result.pair, batch.symptom) >= Grade::Poor;
+    const bool still_bad = is_bad(result);
+    if (still_bad && was_crowded) {
+      wasted.erase(result.pair);
+      continue;
+    }
     const bool newly_silent = batch.symptom != Symptom::NoContact &&
                               comparison.grade(result.pair, Symptom::NoContact) >= Grade::Poor;
     Attempts& attempts = attempts_[result.pair];

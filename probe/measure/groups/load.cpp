@@ -12,25 +12,34 @@ constexpr int kFewestLoadNodes = 4;
 // Of the time of the usual rank, above which it is CPUs that were measured.
 constexpr double kShortOfCpuPercent = 20;
 
-void measure_bisection(Teams& teams, experiment::Transfer transfer, double idle_MBps,
-                       LoadTest& test) {
+void measure_bisection(Teams& teams, double idle_MBps, LoadTest& test) {
+  constexpr double kWindowSeconds = 0.003;
   const int slots = teams.nodes() / 2 * 2;
-  // The streams must overlap, although an order takes a while to reach many nodes.
-  transfer.stream_seconds = 0.05 + 1e-4 * slots;
-  const Schedule halves{{}, {0}, slots, 0, slots};
-  double sum = 0;
+  const int bytes = static_cast<int>(
+      std::clamp<double>(1e6 * idle_MBps * kWindowSeconds / kMessagesInFlight, 8 << 10, 1 << 20));
+  // The pairs must overlap, although an order takes a while to reach many nodes.
+  const double seconds = 0.05 + 1e-4 * slots + 10e-6 * bytes * kMessagesInFlight / idle_MBps;
+  const Order order{
+      experiment::Flood{seconds, bytes}, 2 * kScreeningPatienceSeconds, {{}, {0}, slots, 0, slots}};
+  double megabytes = 0;
+  double longest_seconds = 0;
   std::vector<float> lost;
-  for (const Sample& sample : teams.controller().run(
-           {transfer, 2 * kScreeningPatienceSeconds, halves}, teams.deadline())) {
+  for (const Sample& sample : teams.controller().run(order, teams.deadline())) {
     if (sample.sender.corrupt || sample.receiver.corrupt) test.status = TeamStatus::WrongResult;
     if (!sample.is_complete() && !sample.is_missed()) test.status = TeamStatus::Hangs;
     if (test.status != TeamStatus::Untested || sample.is_missed()) return;
-    sum += (sample.sender.bandwidth_MBps + sample.receiver.bandwidth_MBps) / 2;
-    lost.push_back(static_cast<float>(sample.receiver.stream_preempted_percent));
+    for (const Reading* reading : {&sample.sender, &sample.receiver}) {
+      megabytes += reading->received_bytes() / 1e6;
+      longest_seconds = std::max(longest_seconds, 1e-3 * reading->flood_ms);
+      lost.push_back(static_cast<float>(reading->stream_preempted_percent));
+    }
   }
+  if (longest_seconds <= 0) return;
   test.status = TeamStatus::Timed;
-  test.bisection_MBps = static_cast<float>(sum);
-  test.share_of_idle = static_cast<float>(std::min(1.0, 2 * sum / slots / idle_MBps));
+  // Not the sum of the rates, as a pair runs faster once others have finished.
+  test.bisection_MBps = static_cast<float>(megabytes / 2 / longest_seconds);
+  test.share_of_idle =
+      static_cast<float>(std::min(1.0, 2 * test.bisection_MBps / idle_MBps / slots));
   test.lacked_cpus = quantile(lost, 0.5) > kShortOfCpuPercent;
 }
 
@@ -51,18 +60,21 @@ float measure_tail(Teams& teams, const experiment::Load& load, LoadTest& test) {
 
 }  // namespace
 
-LoadTest test_load(Teams& teams, experiment::Transfer idle, const TimingTable& pairs) {
+LoadTest test_load(Teams& teams, const TimingTable& pairs) {
   using Traffic = experiment::Load::Traffic;
   LoadTest test;
   std::vector<float> rates;
   rates.reserve(pairs.pairs.size());
-  // A retest had the links to itself, which the screening may not have had.
+  // The best had the links to themselves, if only in a retest.
   for (const PairTiming& pair : pairs.pairs) {
     if (pair.worst_retest_MBps > 0) rates.push_back(pair.bandwidth_MBps);
   }
-  const double idle_MBps = std::max(idle.expected_MBps, quantile(rates, 0.9));
+  for (std::size_t pair = 0, retested = rates.size(); retested == 0 && pair < pairs.pairs.size();
+       ++pair)
+    rates.push_back(pairs.pairs[pair].bandwidth_MBps);
+  const double idle_MBps = quantile(rates, 0.9);
   if (!teams.can_go_on() || idle_MBps <= 0) return test;
-  measure_bisection(teams, idle, idle_MBps, test);
+  measure_bisection(teams, idle_MBps, test);
   if (teams.nodes() < kFewestLoadNodes || test.status != TeamStatus::Timed) return test;
   // An MPI that cannot do that says nothing of the fabric.
   if (teams.run(experiment::Meeting{}, 0, teams.all(), teams.nodes()).status != TeamStatus::Timed)

@@ -5,7 +5,6 @@
 
 namespace fabric_diag {
 
-// `idle` is the probe's transfer, with what it has learnt of the links.
-LoadTest test_load(Teams& teams, experiment::Transfer idle, const TimingTable& pairs);
+LoadTest test_load(Teams& teams, const TimingTable& pairs);
 
 }  // namespace fabric_diag

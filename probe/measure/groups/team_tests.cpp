@@ -26,8 +26,8 @@ std::vector<Endpoint> placed_as_in(const TimingTable& table, const Agents& agent
 
 }  // namespace
 
-bool run_team_tests(Controller& controller, const ProbePlan& plan, const experiment::Transfer& idle,
-                    Deadline deadline, ProgressLine& progress, ProbeRun& run) {
+bool run_team_tests(Controller& controller, const ProbePlan& plan, Deadline deadline,
+                    ProgressLine& progress, ProbeRun& run) {
   Teams teams(controller, deadline);
   if (static_cast<std::size_t>(teams.nodes()) < plan.nodes.size()) return true;
   if (plan.tests.collectives && plan.seeks_causes && teams.nodes() > 1) {
@@ -42,7 +42,7 @@ bool run_team_tests(Controller& controller, const ProbePlan& plan, const experim
   // Last, as a stream that is given up may leave its ranks unable to do anything else.
   if (plan.tests.load && teams.nodes() > 1) {
     progress.set("measuring under load");
-    run.load = test_load(teams, idle, run.timings);
+    run.load = test_load(teams, run.timings);
   }
   return teams.are_intact() && (!run.load || run.load->status == TeamStatus::Timed);
 }

@@ -7,8 +7,8 @@
 namespace fabric_diag {
 
 // With the ranks that have measured the run's pairs. False if they can then only be killed.
-bool run_team_tests(Controller& controller, const ProbePlan& plan, const experiment::Transfer& idle,
-                    Deadline deadline, ProgressLine& progress, ProbeRun& run);
+bool run_team_tests(Controller& controller, const ProbePlan& plan, Deadline deadline,
+                    ProgressLine& progress, ProbeRun& run);
 
 // The same for the collectives alone, with ranks that were started in the application's shape.
 bool run_collectives(Agents& agents, const ProbeRun& probe, Deadline deadline,

@@ -26,7 +26,6 @@ class PairProbe : private Retestable {
   // new ones goes on from there.
   bool measure(Deadline deadline);
 
-  const experiment::Transfer& transfer() const { return screening_.transfer(); }
   const TimingTable& table() const { return log_.table(); }
 
  private:
