@@ -244,3 +244,17 @@ SCRIPT
   expect_findings 'launcher-mismatch node1,node2'
 }
 slow_scenario settings_on_the_launchers_line_reach_the_probe -n 2
+
+all_tests_run_under_each_library_and_launcher() {
+  local all_timed='.timings | [.collectives.calls[].status, .load.status] == ["timed", "timed", "timed", "timed", "timed"]'
+  UCX_NET_DEVICES=fab0 run srun -N2 --mpi=pmi2 --fabric-diag=probe,tests=all "$PROGRAMS/hello-mpich"
+  expect_report "(.mpi | startswith(\"MPICH\")) and ($all_timed)"
+  expect_findings
+  run salloc -N2 --fabric-diag=probe,tests=all,ppn=2 mpirun.openmpi -n 2 --map-by node "$PROGRAMS/hello"
+  expect_report ".timings.collectives.ranks == 4 and ($all_timed)"
+  expect_findings
+  use_intel_mpi
+  run salloc -N2 fabric-diag run --program "$PROGRAMS/hello-mpich" --tests all --json
+  jq -e "(.mpi | startswith(\"Intel\")) and ($all_timed)" out >/dev/null || fail "$(<err)"
+}
+slow_scenario all_tests_run_under_each_library_and_launcher -n 2

@@ -96,10 +96,13 @@ a_late_node_is_named_over_verbs() {
 a_spinning_deadlock_is_a_hang_and_traffic_is_not() {
   use_rdma
   show_counters
+  # Debian's kernel has 3, at which spinning cannot be told from computing.
+  sysctl -q kernel.perf_event_paranoid=2
   export OMPI_MCA_mpi_yield_when_idle=0
-  start_watched srun -N2 --fabric-diag=watch,interval=1,stall=3,quiet "$PROGRAMS/worker" chatty
+  trap 'scancel --user=labuser' EXIT
+  start_watched srun -N2 --fabric-diag=watch,interval=1,stall=2,quiet "$PROGRAMS/worker" chatty
   eventually ranks_are_ready 2
-  sleep 7
+  sleep 5
   expect_equal "$(<err)" ''
   echo deadlock >fault.1
   eventually has_said job-stuck || fail "$(<err)"
