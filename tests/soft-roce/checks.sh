@@ -66,7 +66,8 @@ rdma_over_the_device_is_no_fallback() {
   show_counters
   job probe
   expect_report '.verdict == "ok" and .transport.devices == ["rxe0:1"]'
-  expect_report '.transport.routes[0] | .wire == "RoCE" and (.basis | test("^device counters"))'
+  # Linux 6.1 counts this device's packets, and not its bytes.
+  expect_report '.transport.routes[0].wire == "RoCE" and .nodes[0].rdma_ports["rxe0:1"].counters.sent_pkts > 1000'
 }
 
 a_low_memlock_limit_is_named_as_the_cause() {

@@ -114,7 +114,7 @@ bool Retester::is_credible(const Comparison& comparison, Symptom symptom,
 bool Retester::renews_wasted_attempts() {
   bool has_renewed = false;
   for (auto& [pair, attempts] : attempts_) {
-    if (renewals_left_ == 0 || attempts.wasted < kMostWastedRetests || attempts.last_MBps <= 0)
+    if (renewals_left_ == 0 || attempts.wasted < kMostWastedRetests || !attempts.was_disturbed)
       continue;
     attempts.wasted = 0;
     --renewals_left_;
@@ -150,8 +150,9 @@ std::size_t Retester::count(const Comparison& comparison, const Retests& batch,
       sound_streams_.push_back(
           {result.stream_preempted, static_cast<float>(result.bandwidth_MBps / normal_MBps)});
     }
-    if (newly_silent || (still_bad && !is_credible(comparison, batch.symptom, result, last_MBps)))
-      continue;
+    attempts.was_disturbed =
+        !newly_silent && still_bad && !is_credible(comparison, batch.symptom, result, last_MBps);
+    if (newly_silent || attempts.was_disturbed) continue;
     if (wasted.erase(result.pair) != 0 && !still_bad) ++cleared;
     PairTiming& pair = subject_.retested_table().pairs[result.pair];
     // What spoke for one symptom must not count for another.

@@ -45,6 +45,7 @@ class Retester {
   struct Attempts {
     int wasted = 0;  // retests that did not count
     double last_MBps = 0;
+    bool was_disturbed = false;  // the last of them, by a lack of CPU
   };
   struct SoundStream {
     double preempted = 0;

@@ -81,8 +81,11 @@ std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, 
   Schedule schedule;
   for (const std::uint32_t pair : batch.pairs) {
     schedule.listed.push_back(log_.match_of(pair));
-    transfer.expected_MBps =
-        std::min<double>(transfer.expected_MBps, table().pairs[pair].bandwidth_MBps);
+    // Pieces that suit a low rate are small, and would keep a host that is slow with each message
+    // at that rate. The deciding stream has the usual ones, unless they would queue for too long.
+    const double MBps = table().pairs[pair].bandwidth_MBps;
+    if (!is_long || 5 * MBps < transfer.expected_MBps)
+      transfer.expected_MBps = std::min(transfer.expected_MBps, MBps);
     // A figure from the crowded screening can be too high as well as too low.
     if (retested_.insert(pair).second && batch.symptom == Symptom::LowBandwidth)
       log_.doubt_bandwidth(pair);
