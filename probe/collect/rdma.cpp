@@ -25,6 +25,8 @@ const std::vector<ByteCounters>& byte_counter_choices() {
       {"counters", {"port_xmit_data"}, {"port_rcv_data"}, 4},
       {"hw_counters", {"tx_bytes"}, {"rx_bytes"}, 1},      // efa, bnxt_re
       {"hw_counters", {"sent_bytes"}, {"rcvd_bytes"}, 1},  // rxe
+      // An older rxe counts only packets, which hold 1 KiB on the usual MTU.
+      {"hw_counters", {"sent_pkts"}, {"rcvd_pkts"}, 1024},
       {"hw_counters",
        {"ip4OutOctets", "ip6OutOctets"},
        {"ip4InOctets", "ip6InOctets"},

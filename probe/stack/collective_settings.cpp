@@ -61,7 +61,8 @@ std::vector<std::pair<Setting, std::string>> choices_for(const NodeSnapshot& nod
 bool overrules(const Setting& setting, const std::string& usual) {
   // Open MPI 5 has han on, and MVAPICH its own collectives.
   const bool is_on_by_itself = setting.variable == "MV2_USE_OSU_COLLECTIVES";
-  if (!setting.is_set() || is_one_of(setting.value, {usual.c_str(), "auto", "percoll", "ignore"}) ||
+  if (!setting.is_set() || setting.value == usual ||
+      is_one_of(setting.value, {"auto", "percoll", "ignore"}) ||
       (setting.variable == "OMPI_MCA_coll_han_priority" && setting.value == "35") ||
       (is_one_of(usual, {"0", ""}) && means_off(setting.value) != is_on_by_itself)) {
     return false;

@@ -382,4 +382,4 @@ doctor_finds_what_is_wrong() {
   expect_text out '^fault +plugin +srun does not load it'
   expect_text out '^fault +configuration .*config.yaml:4: prolog.action'
 }
-scenario doctor_finds_what_is_wrong -n 2
+slow_scenario doctor_finds_what_is_wrong -n 2

@@ -37,4 +37,4 @@ a_slow_pair_is_cleared_only_by_measuring_it() {
   as_admin verify cn2
   expect_text out '^cn2: cleared: .*6'
 }
-scenario a_slow_pair_is_cleared_only_by_measuring_it -n 6
+slow_scenario a_slow_pair_is_cleared_only_by_measuring_it -n 6

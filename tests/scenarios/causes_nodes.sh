@@ -28,7 +28,7 @@ the_stack_cannot_drive_the_fabric() {
   look probe
   expect_findings
 }
-scenario the_stack_cannot_drive_the_fabric -n 2
+slow_scenario the_stack_cannot_drive_the_fabric -n 2
 
 # plug_into_slot NODE WIDTH: a PCIe 5 card, in a PCIe 4 slot, with that many of its 16 lanes up.
 plug_into_slot() {

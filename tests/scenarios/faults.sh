@@ -65,7 +65,7 @@ a_cut_pair_is_named_and_the_rest_measured() {
   expect_report '.coverage.pairs_measured == 18'
   expect_nothing_running
 }
-scenario a_cut_pair_is_named_and_the_rest_measured -n 5
+slow_scenario a_cut_pair_is_named_and_the_rest_measured -n 5
 
 a_cut_node_is_named_and_nobody_who_waited() {
   cut_node 1
@@ -142,7 +142,7 @@ a_small_budget_covers_every_node_first() {
   expect_report '.coverage | .pairs_measured < .pairs_total and .nodes_measured == 12'
   expect_report '.verdict == "ok" and any(.findings[]; .id == "partial-coverage")'
 }
-scenario a_small_budget_covers_every_node_first -n 12 -r 4mbit
+slow_scenario a_small_budget_covers_every_node_first -n 12 -r 4mbit
 
 progress_shows_on_a_terminal() {
   cut_pair 1 2

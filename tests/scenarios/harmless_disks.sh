@@ -31,7 +31,7 @@ a_nearly_full_folder_is_left_to_the_application() {
   expect_equal "$(ls -A blocks)" ""
   expect_nothing_running
 }
-scenario a_nearly_full_folder_is_left_to_the_application -n 3
+slow_scenario a_nearly_full_folder_is_left_to_the_application -n 3
 
 a_folder_that_hangs_does_not_take_the_verdict() {
   [[ -c /dev/fuse ]] || skip "there is no FUSE"

@@ -26,7 +26,7 @@ sruns_options() {
   expect_probed
   expect_nothing_running
 }
-scenario sruns_options -n 2
+slow_scenario sruns_options -n 2
 
 exclusive_and_concurrent_steps() {
   # Each step holds half the job's CPUs until the other has started.

@@ -134,7 +134,7 @@ ranks_run_again_whatever_becomes_of_the_debugger() {
   end_patient 2
   expect_nothing_running
 }
-scenario ranks_run_again_whatever_becomes_of_the_debugger -n 2
+slow_scenario ranks_run_again_whatever_becomes_of_the_debugger -n 2
 
 a_job_hangs_on_a_host_only_bridge() {
   local node
@@ -154,7 +154,7 @@ a_job_hangs_on_a_host_only_bridge() {
   expect_text err 'virbr0 is a bridge.*OMPI_MCA_btl_tcp_if_include=fab0'
 }
 connections_are_pending() { [[ -n $(on_node 1 ss -Ht state syn-sent; on_node 2 ss -Ht state syn-sent) ]]; }
-scenario a_job_hangs_on_a_host_only_bridge -n 2
+slow_scenario a_job_hangs_on_a_host_only_bridge -n 2
 
 sleepers_are() { (($(pgrep -cu labuser -x sleep) == $1)); }
 expect_refusal() {

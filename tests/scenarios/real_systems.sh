@@ -23,4 +23,4 @@ vendors_habits_are_no_alarm() {
   probe_hello
   expect_report '.verdict == "ok"'
 }
-scenario vendors_habits_are_no_alarm -n 2
+slow_scenario vendors_habits_are_no_alarm -n 2

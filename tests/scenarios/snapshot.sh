@@ -64,4 +64,4 @@ tools_run_once_and_a_bad_one_stops_nothing() {
   (($(stat -c %s "$(step_folder 1)/ibv_devinfo.txt") < 1000000))
   expect_nothing_running
 }
-scenario tools_run_once_and_a_bad_one_stops_nothing -n 3
+slow_scenario tools_run_once_and_a_bad_one_stops_nothing -n 3

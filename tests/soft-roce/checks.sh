@@ -11,12 +11,21 @@ use_rdma() {
 }
 
 # job MODE: a rank that waits spins, which takes long to emulate, hence the short budget.
-job() { run env "${@:2}" srun -N"${WIDTH:-2}" --fabric-diag="$1",budget=12 "$PROGRAMS/hello"; }
+job() { run env "${@:2}" srun -N"${WIDTH:-2}" --fabric-diag="$1",budget="${BUDGET:-12}" "$PROGRAMS/hello"; }
 
 # A port shows its counters only in its own network namespace, where the nodes are not.
 show_counters() {
   local node folder=devices/virtual/infiniband
   for node in 1 2 3; do on_node $node mount --bind /run/first-sysfs/$folder /sys/$folder; done
+}
+
+# start_spinning MODE
+start_spinning() {
+  # Debian's kernel has 3, at which spinning cannot be told from computing.
+  sysctl -q kernel.perf_event_paranoid=2
+  trap 'scancel --user=labuser' EXIT
+  OMPI_MCA_mpi_yield_when_idle=0 start_watched srun -N2 --fabric-diag="$1" "$PROGRAMS/worker" chatty
+  eventually ranks_are_ready 2
 }
 
 # expect_finding ID REGEX: a warning or a fault whose text matches.
@@ -55,6 +64,16 @@ tcp_beside_the_device_is_a_fallback() {
   expect_finding transport-fallback 'UCX_TLS=tcp,self'
 }
 
+# First, since the counters then stay in sight.
+a_hang_that_no_counter_shows_is_not_passed_over() {
+  use_rdma
+  start_spinning watch,interval=1,stall=2
+  echo deadlock >fault.1
+  sleep 6
+  end_watched cancel
+  expect_report '[.findings[].id | select(IN("watch-partial", "job-stuck"))] == ["watch-partial"]'
+}
+
 rdma_over_the_device_is_no_fallback() {
   use_rdma
   configure <<<'expect: {devices: [rxe0]}'
@@ -66,8 +85,7 @@ rdma_over_the_device_is_no_fallback() {
   show_counters
   job probe
   expect_report '.verdict == "ok" and .transport.devices == ["rxe0:1"]'
-  # Linux 6.1 counts this device's packets, and not its bytes.
-  expect_report '.transport.routes[0].wire == "RoCE" and .nodes[0].rdma_ports["rxe0:1"].counters.sent_pkts > 1000'
+  expect_report '.transport.routes[0] | .wire == "RoCE" and (.basis | test("^device counters"))'
 }
 
 a_low_memlock_limit_is_named_as_the_cause() {
@@ -97,16 +115,12 @@ a_late_node_is_named_over_verbs() {
 a_spinning_deadlock_is_a_hang_and_traffic_is_not() {
   use_rdma
   show_counters
-  # Debian's kernel has 3, at which spinning cannot be told from computing.
-  sysctl -q kernel.perf_event_paranoid=2
-  export OMPI_MCA_mpi_yield_when_idle=0
-  trap 'scancel --user=labuser' EXIT
-  start_watched srun -N2 --fabric-diag=watch,interval=1,stall=2,quiet "$PROGRAMS/worker" chatty
-  eventually ranks_are_ready 2
+  start_spinning watch,interval=1,stall=2,quiet
   sleep 5
   expect_equal "$(<err)" ''
   echo deadlock >fault.1
-  eventually has_said job-stuck || fail "$(<err)"
+  sleep 8
+  expect_text err job-stuck
   expect_text err '2 ranks polling'
   end_watched cancel
 }
@@ -116,7 +130,7 @@ each_rail_is_probed_alone() {
   nsenter --net=/run/first-network /stage/tests/soft-roce/guest make_device 1
   show_counters
   use_rdma
-  UCX_NET_DEVICES=rxe0:1,rxe1:1 job probe
+  BUDGET=25 UCX_NET_DEVICES=rxe0:1,rxe1:1 job probe
   expect_findings ''
   expect_report '[.transport.rails[] | [.device, .pairs_measured]] == [["rxe0:1", 2], ["rxe1:1", 2]]'
 }
@@ -124,10 +138,12 @@ each_rail_is_probed_alone() {
 run_checks() {
   local check ran=0 failed=0
   for check in the_snapshot_agrees_with_the_verbs_library tcp_beside_the_device_is_a_fallback \
-    rdma_over_the_device_is_no_fallback a_low_memlock_limit_is_named_as_the_cause \
+    a_hang_that_no_counter_shows_is_not_passed_over rdma_over_the_device_is_no_fallback \
+    a_low_memlock_limit_is_named_as_the_cause \
     collectives_pass_over_verbs a_late_node_is_named_over_verbs \
     a_spinning_deadlock_is_a_hang_and_traffic_is_not each_rail_is_probed_alone; do
     [[ $check =~ $(</stage/pattern) ]] || continue
+    configure </dev/null
     if /stage/tests/cluster/scenarios --one "${BASH_SOURCE[0]}" $check >"/reports/$check.log" 2>&1; then
       echo "ok    soft-roce/$check"
     else

@@ -93,9 +93,10 @@ Findings note_partial_watch(const Case& job) {
   }
   if (timeline.is_blind) {
     note(
-        "here a rank that spins in MPI looks like one that computes, so a hang or a straggler may "
+        "here a rank that spins in MPI looks like one that gets on, so a hang or a straggler may "
         "go unnoticed",
-        "that needs kernel.perf_event_paranoid at 2 or less, and an MPI that is a shared library");
+        "that needs kernel.perf_event_paranoid at 2 or less, an MPI that is a shared library, and "
+        "RDMA ports that show their counters");
   }
   if (timeline.episodes_left_out > 0) {
     note(counted(timeline.episodes_left_out, "further event") + " found no room in the report",

@@ -101,7 +101,7 @@ Timeline Chronicle::timeline() const {
   timeline.seconds = last_.ended;
   timeline.interval_seconds = terms_.interval_seconds;
   timeline.nodes = terms_.nodes;
-  timeline.is_blind = 2 * blind_rounds_ > rounds_;
+  timeline.is_blind = hides_traffic_ || 2 * blind_rounds_ > rounds_;
   timeline.whole = charts_.whole();
   timeline.recent = charts_.recent();
   timeline.episodes = log_.episodes();

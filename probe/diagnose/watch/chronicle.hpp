@@ -25,6 +25,8 @@ class Chronicle {
   double last_progress() const { return last_progress_; }
   // A closer look has shown that the job is stuck.
   void confirm_standstill();
+  // The ranks only poll, and no counter shows whether their messages pass.
+  void note_hidden_traffic() { hides_traffic_ = true; }
   bool stands_still() const { return is_stuck_; }
   std::uint64_t news() const { return log_.news(); }
 
@@ -41,6 +43,7 @@ class Chronicle {
   bool is_stuck_ = false;
   std::uint64_t rounds_ = 0;
   std::uint64_t blind_rounds_ = 0;
+  bool hides_traffic_ = false;
   std::vector<bool> had_ranks_;  // by node
   Ending ending_;
   EpisodeLog log_;

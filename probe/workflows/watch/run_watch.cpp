@@ -8,6 +8,7 @@
 #include "collect/addresses.hpp"
 #include "collect/running/tasks.hpp"
 #include "diagnose/running/activity.hpp"
+#include "diagnose/running/movement.hpp"
 #include "model/handover.hpp"
 #include "step/interruption.hpp"
 #include "support/installation.hpp"
@@ -142,6 +143,8 @@ void RunWatch::end_look() {
   const bool is_whole =
       !ranks_that_are(Conduct::Stopped, ranks_seen(look)).empty() ||
       roll_.unwatched_by(chronicle_.last_progress() - 2 * step_.request.interval_seconds).empty();
+  if (!std::all_of(look.nodes.begin(), look.nodes.end(), traffic_is_visible))
+    chronicle_.note_hidden_traffic();
   if (!is_whole || chronicle_.still_seconds() < look.still_seconds ||
       find_activity(look).kind != ActivityKind::Stuck)
     return;
