@@ -87,7 +87,9 @@ void CodeSampler::read_mappings() {
   thread_local std::map<std::string, Code, std::less<>> by_path;
   const auto code_in = [](const std::string& path) {
     const std::string name = Path(path).filename();
-    if (!communication_libraries(path).empty() || name_matches_any(name, kMpiRuntime))
+    // Each adapter's part of libibverbs is named like libbnxt_re-rdmav34.so.
+    if (!communication_libraries(path).empty() || name_matches_any(name, kMpiRuntime) ||
+        contains(name, "-rdmav"))
       return Code::Mpi;
     if (name_matches_any(name, kThreadRuntime)) return Code::IdleThreads;
     return name_matches_any(name, kSharedCode) ? Code::Shared : Code::Own;
