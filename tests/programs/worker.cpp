@@ -89,7 +89,6 @@ int main(int argc, char** argv) {
   int stop = 0;
   for (long iteration = 0; stop == 0 && iteration != iterations; ++iteration) {
     if (habit == "chatty") {
-      suffer(rank);
       for (int i = 0; i < 20'000; ++i) MPI_Barrier(MPI_COMM_WORLD);
     } else {
       compute(1 + suffer(rank) + behave(habit, rank, size, now() - began, iteration));

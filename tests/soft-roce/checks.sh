@@ -19,12 +19,12 @@ show_counters() {
   for node in 1 2 3; do on_node $node mount --bind /run/first-sysfs/$folder /sys/$folder; done
 }
 
-# start_spinning MODE
+# start_spinning MODE [HABIT]
 start_spinning() {
   # Debian's kernel has 3, at which spinning cannot be told from computing.
   sysctl -q kernel.perf_event_paranoid=2
   trap 'scancel --user=labuser' EXIT
-  OMPI_MCA_mpi_yield_when_idle=0 start_watched srun -N2 --fabric-diag="$1" "$PROGRAMS/worker" chatty
+  OMPI_MCA_mpi_yield_when_idle=0 start_watched srun -N2 --fabric-diag="$1" "$PROGRAMS/worker" "${2:-steady}"
   eventually ranks_are_ready 2
 }
 
@@ -69,7 +69,7 @@ a_hang_that_no_counter_shows_is_not_passed_over() {
   use_rdma
   start_spinning watch,interval=1,stall=2
   echo deadlock >fault.1
-  sleep 6
+  eventually has_said watch-partial
   end_watched cancel
   expect_report '[.findings[].id | select(IN("watch-partial", "job-stuck"))] == ["watch-partial"]'
 }
@@ -115,12 +115,13 @@ a_late_node_is_named_over_verbs() {
 a_spinning_deadlock_is_a_hang_and_traffic_is_not() {
   use_rdma
   show_counters
-  start_spinning watch,interval=1,stall=2,quiet
-  sleep 5
-  expect_equal "$(<err)" ''
-  echo deadlock >fault.1
+  start_spinning watch,interval=1,stall=2,quiet chatty
   sleep 8
-  expect_text err job-stuck
+  expect_equal "$(<err)" ''
+  end_watched cancel
+  start_spinning watch,interval=1,stall=2,quiet
+  echo deadlock >fault.1
+  eventually has_said job-stuck
   expect_text err '2 ranks polling'
   end_watched cancel
 }

@@ -61,7 +61,7 @@ Findings judge_ending(const Case& job) {
   const auto has_said_so = [&](const Episode& one) {
     return !one.is_over && (one.kind == EpisodeKind::Standstill || one.nodes == ending.nodes);
   };
-  if (ending.still_seconds == 0 ||
+  if (ending.still_seconds == 0 || (timeline.is_blind && ending.nodes.empty()) ||
       std::any_of(timeline.episodes.begin(), timeline.episodes.end(), has_said_so))
     return found;
   Finding& last = found.emplace_back(make_finding(
