@@ -69,7 +69,8 @@ a_hang_that_no_counter_shows_is_not_passed_over() {
   use_rdma
   start_spinning watch,interval=1,stall=2
   echo deadlock >fault.1
-  eventually has_said watch-partial
+  sleep 12
+  expect_text err watch-partial
   end_watched cancel
   expect_report '[.findings[].id | select(IN("watch-partial", "job-stuck"))] == ["watch-partial"]'
 }
@@ -121,7 +122,8 @@ a_spinning_deadlock_is_a_hang_and_traffic_is_not() {
   end_watched cancel
   start_spinning watch,interval=1,stall=2,quiet
   echo deadlock >fault.1
-  eventually has_said job-stuck
+  sleep 12
+  expect_text err job-stuck
   expect_text err '2 ranks polling'
   end_watched cancel
 }

@@ -28,7 +28,7 @@ class Chronicle {
   // The ranks only poll, and no counter shows whether their messages pass.
   void note_hidden_traffic() { hides_traffic_ = true; }
   bool stands_still() const { return is_stuck_; }
-  std::uint64_t news() const { return log_.news(); }
+  std::uint64_t news() const { return log_.news() + (hides_traffic_ ? 1 : 0); }
 
   // Adds what the job was waiting for, if it did not simply complete.
   void end(Ending ending);
