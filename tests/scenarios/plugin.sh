@@ -25,7 +25,7 @@ a_bad_value_is_refused_at_submission() {
     # shellcheck disable=SC2086
     run $command
     expect_failure
-    expect_text err 'env, probe or off.*budget=SECONDS, dir=PATH, ppn=N, strict and quiet'
+    expect_text err 'env, probe or off.*budget=SECONDS, dir=PATH, ppn=N, tests=LIST, strict and quiet'
   done
   expect_equal "$(squeue -h -t all)" ""
 }
