@@ -160,6 +160,28 @@ void offer_borderline(const Comparison& comparison, RetestBatch& batch) {
   for (const auto& [share, pair] : borderline) batch.offer(pair);
 }
 
+// A short stream can also read too high, as when a traffic shaper's burst was larger than usual.
+void offer_too_fast(const Comparison& comparison, RetestBatch& batch) {
+  constexpr double kMostAboveRetested = 1.04;
+  const std::vector<PairTiming>& pairs = comparison.table().pairs;
+  std::vector<std::pair<double, std::uint32_t>> too_fast;
+  for (const PeerGroup& group : comparison.groups()) {
+    double retested_MBps = 0;
+    for (const std::uint32_t pair : group.pairs) {
+      if (pairs[pair].worst_retest_MBps > 0)
+        retested_MBps = std::max<double>(retested_MBps, pairs[pair].bandwidth_MBps);
+    }
+    // Nothing is known yet where only slow pairs have been retested.
+    if (retested_MBps < kPoorBandwidthShare * group.bandwidth_MBps) continue;
+    for (const std::uint32_t pair : group.pairs) {
+      if (pairs[pair].bandwidth_MBps > kMostAboveRetested * retested_MBps)
+        too_fast.emplace_back(pairs[pair].bandwidth_MBps / retested_MBps, pair);
+    }
+  }
+  std::sort(too_fast.rbegin(), too_fast.rend());
+  for (const auto& [share, pair] : too_fast) batch.offer(pair);
+}
+
 }  // namespace
 
 Retests next_retests(const Comparison& comparison, std::size_t width, const PairFilter& can_retest,
@@ -172,6 +194,7 @@ Retests next_retests(const Comparison& comparison, std::size_t width, const Pair
       offer_controls(comparison, batch);
     offer_witnesses(comparison, symptom, can_retest, scope, batch);
     if (symptom == Symptom::LowBandwidth && scope == RetestScope::Borderline) {
+      offer_too_fast(comparison, batch);
       offer_borderline(comparison, batch);
     }
     if (!batch.pairs.empty()) return {symptom, batch.pairs};
