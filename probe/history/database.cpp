@@ -86,7 +86,8 @@ Trend Database::trend_of(const Part& part) {
 }
 
 void Database::save(const Part& part, const Trend& trend) {
-  change("REPLACE INTO trends VALUES (?, ?)", part.id, Blob{trend.bytes()});
+  change("INSERT INTO trends VALUES (?1, ?2) ON CONFLICT (part) DO UPDATE SET samples = ?2",
+         part.id, Blob{trend.bytes()});
 }
 
 std::uint32_t Database::id_of(const Setup& setup) {

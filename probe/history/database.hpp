@@ -28,7 +28,8 @@ class Database : public Sqlite {
   std::vector<Part> parts(std::string_view condition, const Values&... values) {
     return rows<Part>(select_parts_ + std::string(condition), values...);
   }
-  void save(const Part& part) { change(save_part_, part); }
+  void add(const Part& part) { change(add_part_, part); }
+  void update(const Part& part) { change(update_part_, part); }
 
   // In order of time.
   std::vector<Sighting> sightings_of(std::int64_t part);
@@ -46,7 +47,9 @@ class Database : public Sqlite {
 
  private:
   std::string select_parts_ = "SELECT " + columns_of<Part>() + " FROM parts WHERE ";
-  std::string save_part_ = insertion("parts", columns_of<Part>());
+  std::string add_part_ = insertion("parts", columns_of<Part>());
+  // Not its id, kind and name, which would have it indexed anew.
+  std::string update_part_ = update_by_id("parts", columns_of<Part>(), 3);
   std::string save_sighting_ = insertion("sightings", columns_of<Sighting>());
 };
 

@@ -11,7 +11,8 @@ constexpr std::int64_t kMostPartsNamedByUser = 400'000;
 
 Ledger::Ledger(Database& database)
     : database_(database),
-      last_id_(database.number("SELECT seq FROM sqlite_sequence WHERE name = 'parts'")) {}
+      last_stored_id_(database.number("SELECT seq FROM sqlite_sequence WHERE name = 'parts'")),
+      last_id_(last_stored_id_) {}
 
 Part& Ledger::keep(Part part) {
   const std::int64_t id = part.id;
@@ -80,7 +81,7 @@ void Ledger::close() {
       entry->part.drop = trend->drop();
       database_.save(entry->part, *trend);
     }
-    database_.save(entry->part);
+    id > last_stored_id_ ? database_.add(entry->part) : database_.update(entry->part);
   }
   if (new_jobs_ > 0) database_.change("UPDATE site SET jobs = jobs + ?", new_jobs_);
 }

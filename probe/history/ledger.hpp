@@ -43,6 +43,7 @@ class Ledger {
   Part& keep(Part part);
 
   Database& database_;
+  std::int64_t last_stored_id_;
   std::int64_t last_id_;
   std::int64_t new_jobs_ = 0;
   std::unordered_map<std::int64_t, Entry> entries_;

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "support/text.hpp"
+
 namespace fabric_diag::history {
 namespace {
 
@@ -163,6 +165,14 @@ std::string insertion(std::string_view table, const std::string& columns) {
   for (auto more = std::count(columns.begin(), columns.end(), ','); more > 0; --more)
     places += ",?";
   return fmt::format("REPLACE INTO {} ({}) VALUES ({})", table, columns, places);
+}
+
+std::string update_by_id(std::string_view table, const std::string& columns, std::size_t kept) {
+  const Lines names = split(columns, ", ");
+  Lines changes;
+  for (std::size_t column = kept; column < names.size(); ++column)
+    changes.push_back(fmt::format("{} = ?{}", names[column], column + 1));
+  return fmt::format("UPDATE {} SET {} WHERE {} = ?1", table, join(changes, ", "), names.front());
 }
 
 }  // namespace fabric_diag::history

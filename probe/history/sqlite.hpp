@@ -151,5 +151,7 @@ std::string columns_of() {
 
 // REPLACE INTO `table`, with a place for each column.
 std::string insertion(std::string_view table, const std::string& columns);
+// UPDATE with the same places, of all but the first `kept` columns. The very first is the row's id.
+std::string update_by_id(std::string_view table, const std::string& columns, std::size_t kept);
 
 }  // namespace fabric_diag::history
