@@ -11,6 +11,9 @@
 
 namespace fabric_diag {
 
+// What a device carries on a node whose job is silent.
+inline constexpr double kChatterBytesPerSecond = 8 << 10;
+
 // A state other than Live held from the window's start to its end.
 enum class RankState { Live, Uninterruptible, Stopped, Traced, Ended };
 FD_NAMES(RankState, "live", "uninterruptible", "stopped", "traced", "ended")

@@ -86,13 +86,14 @@ struct DeviceChange {
 struct LinkSample {
   float tcp_sent = 0;  // bytes a second, on the ranks' own connections
   float tcp_received = 0;
-  float rdma = 0;  // both ways, by whomever, if a rank has such a device open
+  bool is_guessed = false;  // the kernel lists no connections, so those are the whole node's
+  float rdma = 0;           // both ways, by whomever, if a rank has such a device open
   float all_devices = 0;
   std::uint32_t timeouts = 0;  // of any TCP connection
   SendQueue queue;
   std::vector<PeerLoss> losses;
   std::vector<DeviceChange> changes;
-  FD_FIELDS(tcp_sent, tcp_received, rdma, all_devices, timeouts, queue, losses, changes)
+  FD_FIELDS(tcp_sent, tcp_received, is_guessed, rdma, all_devices, timeouts, queue, losses, changes)
 };
 
 struct RankReading {

@@ -123,7 +123,8 @@ mpiruns_ranks_are_watched_on_every_node() {
       start_watched sbatch --quiet -N3 --output=err --open-mode=append "$quickly" job.sh
       echo sleep >"fault.$((node - 1))"
       await_text "job-stuck +the others seem to wait for rank $((node - 1)) on cn$node"
-      end_watched
+      # Over TCP, MPICH 4.0 now and then hangs in MPI_Finalize, watched or not.
+      end_watched cancel
       expect_nothing_running
     done
     start_watched sbatch --quiet -N3 --output=err --open-mode=append "$quickly" job.sh

@@ -114,8 +114,11 @@ void TcpMeter::read(const std::vector<RunningTask>& tasks, const DeviceMeter& de
   times_filled_.clear();
   last_ = std::move(now);
 } catch (const std::system_error&) {
-  // Without a list of connections, whatever the interfaces carry may be the job's.
-  sample.tcp_sent = sample.all_devices - sample.rdma;
+  // Without a list of connections, whatever the interfaces carry may be the job's. But there is
+  // always a little, if only the samples themselves.
+  const float rate = sample.all_devices - sample.rdma;
+  sample.tcp_sent = rate < kChatterBytesPerSecond ? 0 : rate;
+  sample.is_guessed = true;
 }
 
 }  // namespace fabric_diag

@@ -95,8 +95,8 @@ Findings note_partial_watch(const Case& job) {
     note(
         "here a rank that spins in MPI looks like one that gets on, so a hang or a straggler may "
         "go unnoticed",
-        "that needs kernel.perf_event_paranoid at 2 or less, an MPI that is a shared library, and "
-        "RDMA ports that show their counters");
+        "that needs kernel.perf_event_paranoid at 2 or less, an MPI that is a shared library, "
+        "the kernel's tcp_diag, and RDMA ports that show their counters");
   }
   if (timeline.episodes_left_out > 0) {
     note(counted(timeline.episodes_left_out, "further event") + " found no room in the report",

@@ -9,7 +9,6 @@
 namespace fabric_diag {
 namespace {
 
-constexpr double kChatterBytesPerSecond = 8 << 10;
 // Less than this may be a launcher's or a library's housekeeping, and says nothing of MPI's route.
 constexpr std::uint64_t kLeastTellingBytes = 64 << 10;
 

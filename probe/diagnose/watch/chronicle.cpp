@@ -14,12 +14,17 @@ std::size_t count_samples(const SampleRound& round, Predicate holds) {
                     [&](const auto& node) { return node && holds(*node); }));
 }
 
+bool polls_for_others(const NodeSample& node) {
+  return node.busiest.polling > node.busiest.working && node.typical.polling > 0;
+}
+
 }  // namespace
 
 Chronicle::Chronicle(WatchTerms terms, std::int64_t began)
     : terms_(std::move(terms)),
       began_(began),
       had_ranks_(terms_.nodes.size()),
+      polling_rounds_(terms_.nodes.size()),
       charts_(terms_.nodes.size(), terms_.interval_seconds),
       queues_(terms_.nodes.size()),
       stragglers_(terms_.nodes.size()) {}
@@ -46,6 +51,8 @@ void Chronicle::take(const SampleRound& round, const std::map<std::size_t, doubl
     return;
   }
   ++rounds_;
+  if (count_samples(round, [](const NodeSample& node) { return node.links.is_guessed; }) > 0)
+    note_hidden_traffic();
   blind_rounds_ +=
       count_samples(round, [](const NodeSample& node) { return node.is_blind; }) > 0 ? 1 : 0;
   stragglers_.take(round, terms_, log_);
@@ -54,7 +61,10 @@ void Chronicle::take(const SampleRound& round, const std::map<std::size_t, doubl
     last_progress_ = round.ended;
     still_seconds_ = 0;
     is_stuck_ = false;
+    std::fill(polling_rounds_.begin(), polling_rounds_.end(), 0);
   } else {
+    for (std::size_t node = 0; node < polling_rounds_.size(); ++node)
+      polling_rounds_[node] += round.nodes[node] && polls_for_others(*round.nodes[node]) ? 1 : 0;
     still_seconds_ += std::min(round.ended - round.began, 2 * terms_.interval_seconds);
   }
   last_ = round;
@@ -79,15 +89,14 @@ void Chronicle::end(Ending ending) {
   if (ending_.outcome == StepOutcome::Completed) return;
   double since = last_.ended;
   std::vector<std::size_t> awaited = stragglers_.awaited(since);
-  const auto waits = [](const NodeSample& node) {
-    return node.busiest.polling > node.busiest.working && node.typical.polling > 0;
-  };
-  if (still_seconds_ >= kStillSamplesToMention * terms_.interval_seconds &&
-      count_samples(last_, waits) > 0) {
+  // Not by the last round alone, in which the ranks may have been on their way out.
+  const std::uint64_t most_polling =
+      *std::max_element(polling_rounds_.begin(), polling_rounds_.end());
+  if (still_seconds_ >= kStillSamplesToMention * terms_.interval_seconds && most_polling > 1) {
     since = last_progress_;
     awaited.clear();
     for (std::size_t node = 0; node < last_.nodes.size(); ++node) {
-      if (!last_.nodes[node] || !waits(*last_.nodes[node])) awaited.push_back(node);
+      if (4 * polling_rounds_[node] <= most_polling) awaited.push_back(node);
     }
     if (2 * awaited.size() > last_.nodes.size()) awaited.clear();
   }

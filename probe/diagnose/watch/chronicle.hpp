@@ -25,7 +25,7 @@ class Chronicle {
   double last_progress() const { return last_progress_; }
   // A closer look has shown that the job is stuck.
   void confirm_standstill();
-  // The ranks only poll, and no counter shows whether their messages pass.
+  // No counter shows whether the ranks' own messages pass.
   void note_hidden_traffic() { hides_traffic_ = true; }
   bool stands_still() const { return is_stuck_; }
   std::uint64_t news() const { return log_.news() + (hides_traffic_ ? 1 : 0); }
@@ -44,7 +44,9 @@ class Chronicle {
   std::uint64_t rounds_ = 0;
   std::uint64_t blind_rounds_ = 0;
   bool hides_traffic_ = false;
-  std::vector<bool> had_ranks_;  // by node
+  // By node.
+  std::vector<bool> had_ranks_;
+  std::vector<std::uint64_t> polling_rounds_;  // since the last progress
   Ending ending_;
   EpisodeLog log_;
   ChartRecorder charts_;

@@ -233,6 +233,27 @@ TEST(Watch, ASuspendedJobDoesNotStandStill) {
   EXPECT_EQ(run_on(3).play(40, stop(1)).chronicle.still_seconds(), 400);
 }
 
+TEST(Watch, TheAwaitedNodeIsNamedThoughTheLastSampleCatchesTheRanksLeaving) {
+  MadeUpRun run = run_on(3);
+  run.play(6, [](int node, NodeSample& one) {
+    pace(one, 0, node == 2 ? 0 : 1);
+    one.progressed = false;
+  });
+  run.play(1, [](int node, NodeSample& one) {
+    pace(one, 0, node == 1 ? 1 : 0);
+    one.progressed = false;
+  });
+  run.chronicle.end({StepOutcome::Terminated});
+  EXPECT_EQ(run.chronicle.timeline().ending.nodes, Lines{Scene(3).step.nodes[1]});
+}
+
+TEST(Watch, SaysSoWhenTrafficMayBeAnybodys) {
+  MadeUpRun run = run_on(3);
+  EXPECT_FALSE(run.chronicle.timeline().is_blind);
+  run.play(1, [](int node, NodeSample& one) { one.links.is_guessed = node == 2; });
+  EXPECT_TRUE(run.chronicle.timeline().is_blind);
+}
+
 TEST(Watch, ARankThatPollsSocketsWaitsHoweverFewItsSamples) {
   NodeReading reading{1, {{{"0", 0, 2, 99, true}}}};
   reading.ranks[0].seen.usage = {0.2, 0.18, 1, 0, 900, 0, 300'000};
