@@ -73,8 +73,8 @@ std::optional<NcclStack> stack_of_python(const PythonEnvironment& python, NcclSo
   return std::nullopt;
 }
 
-std::optional<NcclStack> stack_of_command(const std::string& command,
-                                          const Variables& environment) {
+std::optional<NcclStack> stack_of_command(const std::string& command, const Variables& environment,
+                                          BesideMpi beside) {
   const auto program = find_program(command, environment);
   const bool is_launcher = is_training_launcher(command);
   // The others can be told to start their ranks with mpirun.
@@ -83,8 +83,8 @@ std::optional<NcclStack> stack_of_command(const std::string& command,
   if (program &&
       (is_launcher || is_python_name(*program) || is_python_name(shebang_program(*program)))) {
     const PythonEnvironment python = python_environment_of(*program, environment);
-    if (!excludes_mpi && !(python.find("mpi4py").empty() && python.find("horovod").empty()))
-      return std::nullopt;
+    const bool has_mpi = !python.find("mpi4py").empty() || !python.find("horovod").empty();
+    if (has_mpi && !excludes_mpi && beside == BesideMpi::No) return std::nullopt;
     stack = stack_of_python(python, is_launcher ? NcclSource::Launcher : NcclSource::Python,
                             environment);
   } else if (program) {
@@ -92,7 +92,7 @@ std::optional<NcclStack> stack_of_command(const std::string& command,
     Variables plain = environment;
     const bool preloads = plain.erase("LD_PRELOAD") != 0;
     const std::vector<LinkedLibrary> linked = linked_libraries(*program, plain);
-    if (links_mpi(linked) || !links_nccl(linked)) return std::nullopt;
+    if ((links_mpi(linked) && beside == BesideMpi::No) || !links_nccl(linked)) return std::nullopt;
     stack = stack_among(preloads ? linked_libraries(*program, environment) : linked,
                         NcclSource::Application);
   }
@@ -127,8 +127,9 @@ bool links_nccl(const std::vector<LinkedLibrary>& linked) {
                      [](const LinkedLibrary& one) { return is_nccl_library_name(one.name); });
 }
 
-std::optional<NcclStack> find_nccl(const std::string& command, const Variables& environment) {
-  std::optional<NcclStack> stack = stack_of_command(command, environment);
+std::optional<NcclStack> find_nccl(const std::string& command, const Variables& environment,
+                                   BesideMpi beside) {
+  std::optional<NcclStack> stack = stack_of_command(command, environment, beside);
   if (!stack) return stack;
   const std::string plugin =
       stack->family == NcclFamily::Rccl ? "librccl-net.so" : "libnccl-net.so";

@@ -14,8 +14,10 @@ bool is_training_launcher(const Path& command);
 bool links_mpi(const std::vector<LinkedLibrary>& linked);
 bool links_nccl(const std::vector<LinkedLibrary>& linked);
 
-// Empty if `command` has neither library, or may use an MPI too.
-std::optional<NcclStack> find_nccl(const std::string& command, const Variables& environment);
+enum class BesideMpi { No, Too };
+// Empty if `command` has neither library or, unless that is allowed, may use an MPI too.
+std::optional<NcclStack> find_nccl(const std::string& command, const Variables& environment,
+                                   BesideMpi beside = BesideMpi::No);
 
 // Slurm's numbers for them, such as "0,1", by the variables of one of the step's tasks.
 std::string gpus_of_step(const Variables& environment);

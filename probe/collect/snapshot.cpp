@@ -66,6 +66,17 @@ void record_pci_models(const std::vector<PciFunction>& functions, NodeSnapshot& 
   }
 }
 
+// Without a setting there is nothing to judge, and to look for the library takes time.
+void record_nccl_beside_mpi(const SnapshotRequest& request, NodeSnapshot& node) {
+  const Variables& environment = request.environment;
+  if (request.program.empty() || gpus_of_step(environment).empty()) return;
+  std::vector<SettingsFile> files = read_nccl_files(request.root, environment);
+  const auto is_setting = [](const auto& variable) { return starts_with(variable.first, "NCCL_"); };
+  if (files.empty() && std::none_of(environment.begin(), environment.end(), is_setting)) return;
+  node.nccl_beside_mpi = find_nccl(request.program, environment, BesideMpi::Too);
+  if (node.nccl_beside_mpi) append(node.settings_files, std::move(files));
+}
+
 std::vector<std::string> await_addresses(std::future<std::vector<std::string>>& answer,
                                          Deadline deadline) {
   if (answer.wait_for(std::chrono::duration<double>(deadline.seconds_left())) !=
@@ -121,6 +132,7 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
       node.settings_files = node.nccl ? read_nccl_files(root, environment)
                                       : read_settings_files(root, node.mpi, environment);
     });
+    if (!node.nccl) attempt("NCCL", [&] { record_nccl_beside_mpi(request, node); });
   }
 
   InterfaceAddresses addresses;

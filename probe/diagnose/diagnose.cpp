@@ -213,6 +213,9 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
   // Before folding, so that a silenced cause does not take a fault that it explains with it.
   drop_silenced(findings, evidence.step.config.silence);
   fold_symptoms(findings, job);
+  // After it, since NCCL's way explains nothing that was seen of MPI.
+  append(findings, judge_nccl_beside_mpi(job));
+  drop_silenced(findings, evidence.step.config.silence);
   std::stable_sort(findings.begin(), findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
   diagnosis.verdict = verdict_of(evidence, diagnosis, undecided);

@@ -74,6 +74,7 @@ struct NodeSnapshot {
   std::vector<SettingsFile> settings_files;  // within a kind, the weakest first
   MpiStack mpi;
   std::optional<NcclStack> nccl;  // only for a step with GPUs that uses no MPI; `mpi` is then empty
+  std::optional<NcclStack> nccl_beside_mpi;  // only if the step has settings for it, too
   Limits limits;
   SharedMemory shared_memory;
   std::vector<TaskBinding> tasks;  // empty when the application's ranks were not seen
@@ -86,9 +87,9 @@ struct NodeSnapshot {
   std::string kind;                        // key of its Topology: equal for equal layouts
   std::string profile;                     // key of its SoftwareProfile
   std::vector<std::string> problems;       // collectors that failed
-  FD_FIELDS(name, switches, unit, system, environment, modules, settings_files, mpi, nccl, limits,
-            shared_memory, tasks, interfaces, rdma_devices, denied_devices, idle_adapters, adapters,
-            gpus, kind, profile, problems)
+  FD_FIELDS(name, switches, unit, system, environment, modules, settings_files, mpi, nccl,
+            nccl_beside_mpi, limits, shared_memory, tasks, interfaces, rdma_devices, denied_devices,
+            idle_adapters, adapters, gpus, kind, profile, problems)
 };
 
 // "MPI", "NCCL" or "RCCL": what passes the job's messages.

@@ -96,6 +96,9 @@ other_python_jobs_keep_their_mpi() {
   mkdir "$nccl_packages/mpi4py"
   on_gpus probe venv/bin/python train.py
   expect_text err 'OK on 2 nodes \(Open MPI'
+  fake_ib 1 && fake_ib 2
+  NCCL_IB_DISABLE=1 on_gpus env venv/bin/python train.py
+  expect_text err 'NCCL traffic will take .* instead of mlx5_0:1'
   [[ ! -e gpu-ledger ]] || fail "a GPU was touched"
 }
 slow_scenario other_python_jobs_keep_their_mpi -n 2 -g 2

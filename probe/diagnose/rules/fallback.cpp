@@ -27,15 +27,15 @@ std::optional<Way> way_of(const Case& job, const NodeCase& one) {
   if (way.seen) {
     if (one.route->devices.empty()) return std::nullopt;
     way.devices = one.route->devices;
-    way.text = fmt::format("{} traffic takes {} ({})", job.messenger, join(way.devices, ","),
-                           name_of(one.route->wire));
+    way.text = fmt::format("{} traffic takes {} ({})", messenger_of(one.node),
+                           join(way.devices, ","), name_of(one.route->wire));
     return way;
   }
   if (!job.spans_nodes || one.plan.stack == Stack::Unknown) return std::nullopt;
   way.devices = one.devices_in_use();
   if (way.devices.empty()) return std::nullopt;
-  way.text = fmt::format("{} traffic will take {} ({})", job.messenger, join(way.devices, ","),
-                         way.tcp ? "TCP" : "RDMA");
+  way.text = fmt::format("{} traffic will take {} ({})", messenger_of(one.node),
+                         join(way.devices, ","), way.tcp ? "TCP" : "RDMA");
   return way;
 }
 
@@ -254,24 +254,41 @@ double rdma_ceiling_MBps(const Case& job) {
   return ceiling.value_or(0);
 }
 
-}  // namespace
-
-Findings judge_fallback(const Case& job) {
+Findings fallbacks_on(const Case& job, const NodeCase& one) {
   const Expectations& expect = job.evidence.step.config.expect;
+  const auto way = way_of(job, one);
+  if (!way) return {};
+  // The only port that moves while a running job is watched may be its file system's.
+  if (job.activity && way->seen && !way->tcp && expect.devices.empty()) return {};
+  if (auto denied = denied_fabric(one.node, *way, expect)) return {std::move(*denied)};
   const auto& routes = job.transport.routes;
   const bool others_use_rdma = std::any_of(routes.begin(), routes.end(),
                                            [](const Route& route) { return is_rdma(route.wire); });
+  // The site's list is for MPI, and GPUs may have RDMA ports of their own.
+  const bool is_gpus_rdma = one.node.nccl && !way->tcp;
+  return expect.devices.empty() || is_kept_from(one.node, expect.devices) || is_gpus_rdma
+             ? against_hardware(one, *way, others_use_rdma)
+             : against_expectation(one, *way, expect);
+}
+
+}  // namespace
+
+Findings judge_fallback(const Case& job) {
+  return on_each_node(job, [&](const NodeCase& one) { return fallbacks_on(job, one); });
+}
+
+Findings judge_nccl_beside_mpi(const Case& job) {
   return on_each_node(job, [&](const NodeCase& one) -> Findings {
-    const auto way = way_of(job, one);
-    if (!way) return {};
-    // The only port that moves while a running job is watched may be its file system's.
-    if (job.activity && way->seen && !way->tcp && expect.devices.empty()) return {};
-    if (auto denied = denied_fabric(one.node, *way, expect)) return {std::move(*denied)};
-    // The site's list is for MPI, and GPUs may have RDMA ports of their own.
-    const bool is_gpus_rdma = one.node.nccl && !way->tcp;
-    return expect.devices.empty() || is_kept_from(one.node, expect.devices) || is_gpus_rdma
-               ? against_hardware(one, *way, others_use_rdma)
-               : against_expectation(one, *way, expect);
+    if (!one.node.nccl_beside_mpi) return {};
+    NodeSnapshot node = one.node;
+    node.nccl = node.nccl_beside_mpi;
+    const NodeCase for_nccl{node, one.topology, one.facts, make_nccl_plan(node), nullptr};
+    const Plan& plan = for_nccl.plan;
+    // What the node itself lacks is said of MPI already.
+    const bool is_by_setting = plan.over_tcp
+                                   ? !plan.obstacles.empty() || plan.interface_choice.is_set()
+                                   : nccl_setting(node, "NCCL_IB_HCA").is_set();
+    return is_by_setting ? fallbacks_on(job, for_nccl) : Findings();
   });
 }
 

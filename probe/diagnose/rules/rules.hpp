@@ -16,6 +16,8 @@ Findings judge_pmix_security(const Case& job);
 Findings judge_transport_settings(const Case& job);
 Findings judge_gid_index(const Case& job);
 Findings judge_fallback(const Case& job);
+// By its settings alone, since the probe is then MPI's.
+Findings judge_nccl_beside_mpi(const Case& job);
 Findings judge_fabric_rate(const Case& job);
 
 Findings judge_duplicate_addresses(const Case& job);

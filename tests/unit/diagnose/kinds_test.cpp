@@ -50,6 +50,14 @@ TEST(Kinds, AreWhatBearsOnPerformance) {
   EXPECT_TRUE(is_set_apart([](NodeSnapshot& node) { node.adapters = {{0x15b3, 0x1013}}; }));
 }
 
+TEST(Kinds, OfAJobWithNcclIncludeItsGpus) {
+  Scene scene;
+  scene.each([](NodeSnapshot& node) { node.nccl.emplace(); }).node(3).gpus = {kA100};
+  const std::vector<Endpoint> ends = endpoints_on(scene.nodes);
+  EXPECT_EQ(ends[0].kind, ends[1].kind);
+  EXPECT_NE(ends[0].kind, ends[2].kind);
+}
+
 // clang-format off
 TEST(NodeMismatch, NamesANodeThatLostAGpu) {
   expect_diagnoses({

@@ -13,6 +13,10 @@ Scene& with_nccl(Scene& scene, NcclSource source = NcclSource::Launcher) {
   });
 }
 
+Scene& with_both(Scene& scene) {
+  return scene.rdma().each([](NodeSnapshot& node) { node.nccl_beside_mpi.emplace(); });
+}
+
 void add_net_plugin(NodeSnapshot& node) {
   if (node.nccl) node.nccl->net_plugin.path = "/opt/hpcx/lib/libnccl-net.so";
 }
@@ -129,6 +133,23 @@ Scene& logs(Scene& scene, const std::string& text) {
 
 constexpr const char* kStagedChannel =
     "NCCL INFO Channel 00/1 : 1[0] -> 0[0] [receive] via NET/IB/0/Shared\n";
+
+TEST(Nccl, SettingsAreJudgedBesideAnMpiToo) {
+  expect_diagnoses({
+      {"it starts over the management network",
+       [](Scene& s) { with_both(s).each(give_fab0_more_speed).set("NCCL_SOCKET_IFNAME", "mgmt"); },
+       ""},
+      {"the program has no NCCL", [](Scene& s) { s.rdma().set("NCCL_IB_DISABLE", "1"); }, ""},
+  });
+  Scene scene;
+  with_both(scene).set("NCCL_IB_DISABLE", "1");
+  const Findings findings = scene.diagnosis().findings;
+  ASSERT_FALSE(findings.empty());
+  EXPECT_EQ(findings[0].id, FindingId::TransportFallback);
+  EXPECT_EQ(findings[0].severity, Severity::Warning);
+  EXPECT_THAT(findings[0].summary, testing::StartsWith("NCCL traffic will take"));
+  EXPECT_EQ(findings[0].setting, "NCCL_IB_DISABLE");
+}
 
 TEST(Nccl, ItsLogShowsWhetherGpudirectIsOff) {
   expect_diagnoses({
