@@ -29,10 +29,8 @@ bool mpi_takes_device_buffers(const NodeSnapshot& node, const JobFolder& folder)
 
 // That every node has; 0 if they are not to be timed.
 std::size_t gpus_to_time(const ProbePlan& plan, const ProbeRun& main, const JobFolder& folder) {
-  const auto& pairs = main.timings.pairs;
-  const auto passes = [](const PairTiming& pair) { return pair.status == PairStatus::Ok; };
-  if (!plan.tests.gpu || main.nodes.size() < 2 || !main.problem.empty() || pairs.empty() ||
-      !std::all_of(pairs.begin(), pairs.end(), passes)) {
+  if (!plan.tests.gpu || main.nodes.size() < 2 || !main.problem.empty() ||
+      !main.timings.all_pairs_pass()) {
     return 0;
   }
   std::size_t count = SIZE_MAX;
@@ -65,10 +63,7 @@ ProbePlan plan_for_gpus(ProbePlan plan, const ProbeRun& main, std::size_t count)
   plan.rank_settings[kGpuVariable] = "any";
   if (plan.nccl)
     plan.rank_settings["NCCL_NVLS_ENABLE"] = "0";  // slow to start, and for collectives
-  const auto method =
-      std::find_if(plan.methods.begin(), plan.methods.end() - 1,
-                   [&](const auto& one) { return one.description() == main.launch_method; });
-  plan.methods = {*method};
+  plan.methods = {plan.method_of(main)};
   return plan;
 }
 

@@ -70,7 +70,9 @@ void choose_tests(ProbePlan& plan, const StepInfo& step) {
   // The first node's second rank is only there for a pair within a node.
   const int nodes = static_cast<int>(plan.nodes.size());
   const int own_ranks = plan.tasks == nodes + 1 ? nodes : plan.tasks;
-  plan.application_ranks = step.kind == StepKind::Srun ? std::max(step.tasks, nodes) : own_ranks;
+  const bool has_own_shape =
+      step.kind == StepKind::Srun || (step.kind == StepKind::Mpirun && step.tasks > 0);
+  plan.application_ranks = has_own_shape ? std::max(step.tasks, nodes) : own_ranks;
 }
 
 void follow_application(ProbePlan& plan, StepInfo& step, JobLauncher launcher) {

@@ -298,11 +298,10 @@ class Prober {
 
   // Across a broken link every collective hangs, which would say nothing new.
   bool all_pairs_work() const {
-    const auto& pairs = run_.timings.pairs;
-    const auto passes = [](const auto& timing) { return timing.status == PairStatus::Ok; };
+    const auto passes = [](const SameNodeTiming& one) { return one.status == PairStatus::Ok; };
     const auto& beats = run_.timings.heartbeats;
     return std::none_of(beats.begin(), beats.end(), std::mem_fn(&Heartbeat::is_stalling)) &&
-           std::all_of(pairs.begin(), pairs.end(), passes) &&
+           (run_.timings.pairs.empty() || run_.timings.all_pairs_pass()) &&
            std::all_of(run_.same_node.begin(), run_.same_node.end(), passes);
   }
 

@@ -90,9 +90,7 @@ ProbeResult probe_all_rails(const ProbePlan& plan, const Expectations& expect,
   ProbePlan rail_plan = plan;
   rail_plan.watches_links = false;
   rail_plan.tasks = static_cast<int>(plan.nodes.size());
-  for (const LaunchMethod& method : plan.methods) {
-    if (method.description() == main.launch_method) rail_plan.methods = {method};
-  }
+  rail_plan.methods = {plan.method_of(main)};
   // A launch, a few rounds and their retests.
   const double least_seconds = 2 * main.startup_seconds + 2;
   const auto has_time = [&] { return !interrupted() && deadline.seconds_left() >= least_seconds; };

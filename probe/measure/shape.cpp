@@ -64,10 +64,10 @@ std::string obstacle_to_shape(const ProbePlan& plan, const ProbeRun& probe, Dead
 }  // namespace
 
 bool needs_shape_test(const StepInfo& step, const ProbePlan& plan, const ProbeRun& probe) {
-  const auto& pairs = probe.timings.pairs;
-  return step.kind == StepKind::Srun && !plan.nccl && step.tasks > plan.tasks && !pairs.empty() &&
-         std::all_of(pairs.begin(), pairs.end(),
-                     [](const PairTiming& pair) { return pair.status == PairStatus::Ok; });
+  // mpirun takes longer over it, and is asked only for the collectives.
+  const bool has_more_ranks =
+      step.kind == StepKind::Srun ? step.tasks > plan.tasks : plan.application_ranks > plan.tasks;
+  return has_more_ranks && !plan.nccl && probe.timings.all_pairs_pass();
 }
 
 ProbeRun test_shape(ProbePlan plan, int tasks, const ProbeRun& probe, const JobFolder& folder,
@@ -76,14 +76,12 @@ ProbeRun test_shape(ProbePlan plan, int tasks, const ProbeRun& probe, const JobF
   plan.tasks = tasks;
   run.problem = obstacle_to_shape(plan, probe, deadline);
   if (!run.problem.empty()) return run;
-  const auto method =
-      std::find_if(plan.methods.begin(), plan.methods.end() - 1,
-                   [&](const auto& one) { return one.description() == probe.launch_method; });
+  const LaunchMethod& method = plan.method_of(probe);
   const double start = monotonic_seconds();
   const Deadline work_end = deadline.earlier_by(std::min(2.0, deadline.seconds_left() / 5));
   ProgressLine progress;
   progress.set(fmt::format("starting MPI with {} ranks", tasks));
-  Agents agents(plan, *method, AgentJob::Probe, folder, work_end, progress);
+  Agents agents(plan, method, AgentJob::Probe, folder, work_end, progress);
   await_startup(agents, work_end.or_in(0.8 * work_end.seconds_left()), run);
   // More ranks take longer to start. Unless a few hold the rest up, that proves nothing.
   if (run.outcome == ProbeOutcome::StartupHang && !singles_out_nodes(run)) {
@@ -107,7 +105,7 @@ ProbeRun test_shape(ProbePlan plan, int tasks, const ProbeRun& probe, const JobF
   agents.dismiss(are_intact, deadline.or_in(4));
   if (team_test_has_failed(run) && job_has_ended(plan.job_id, plan.environment, deadline.or_in(1)))
     run.collectives.reset();
-  try_default_collectives(plan, *method, folder, probe, work_end, progress, run);
+  try_default_collectives(plan, method, folder, probe, work_end, progress, run);
   run.seconds = monotonic_seconds() - start;
   return run;
 }

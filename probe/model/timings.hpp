@@ -89,6 +89,13 @@ struct TimingTable {
   std::vector<Heartbeat> heartbeats = {};
   Wiring wiring = {};
   FD_FIELDS(endpoints, pairs, pairs_total, screened, unread_columns, heartbeats, wiring)
+
+  // False if none was measured.
+  bool all_pairs_pass() const {
+    return !pairs.empty() && std::all_of(pairs.begin(), pairs.end(), [](const PairTiming& pair) {
+      return pair.status == PairStatus::Ok;
+    });
+  }
 };
 
 }  // namespace fabric_diag

@@ -167,6 +167,12 @@ std::string LaunchMethod::description() const {
   return mpi_type.empty() ? "srun" : "srun --mpi=" + mpi_type;
 }
 
+const LaunchMethod& ProbePlan::method_of(const ProbeRun& run) const {
+  return *std::find_if(methods.begin(), methods.end() - 1, [&](const LaunchMethod& method) {
+    return method.description() == run.launch_method;
+  });
+}
+
 ProbePlan plan_probe(StepInfo& step, const PlanInputs& inputs) {
   ProbePlan plan;
   plan.job_id = step.job.id;

@@ -66,6 +66,9 @@ struct ProbePlan {
   bool tries_own_launcher = false;  // after the probe, where the job's way of starting is unknown
   std::vector<CallTrial> calls;
   Variables rank_settings;  // they beat the launcher's; "" unsets
+
+  // The one that started `run`; the last, if none did.
+  const LaunchMethod& method_of(const ProbeRun& run) const;
 };
 
 struct PlanInputs {

@@ -145,11 +145,8 @@ class Sweeper {
   // Otherwise a setting that fails would be tried, and perhaps measured, under another launcher.
   void keep_launch_method(const ProbeRun& baseline) {
     if (baseline.outcome != ProbeOutcome::Measured) return;
-    for (const LaunchMethod& method : planned_.plan.methods) {
-      if (method.description() == baseline.launch_method) {
-        method_ = {method.mpi_type, method.launcher, true};
-      }
-    }
+    const LaunchMethod& method = planned_.plan.method_of(baseline);
+    method_ = {method.mpi_type, method.launcher, true};
   }
 
   PlannedRun plan_for(const Variables& settings) const {

@@ -53,6 +53,7 @@ int MPI_Send(const void* data, int count, MPI_Datatype type, int peer, int tag, 
 int MPI_Allreduce(const void* sent, void* received, int count, MPI_Datatype type, MPI_Op operation,
                   MPI_Comm comm) {
   if (sabotaging("slow-allreduce") && count < 1000) delay(3000);
+  if (sabotaging("die-in-allreduce")) std::raise(SIGKILL);
   // As an offload might.
   while (sabotaging("hang-in-allreduce") && std::getenv("OMPI_MCA_coll_ucc_enable") != nullptr)
     ::sleep(1);

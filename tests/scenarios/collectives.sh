@@ -28,6 +28,9 @@ a_collective_that_hangs_or_errs_loses_no_pair() {
   expect_nothing_running
   sabotage_collectives wrong-allreduce SABOTAGE_NODE=cn2
   expect_findings 'data-corruption '
+  sabotage_collectives die-in-allreduce SABOTAGE_NODE=cn2
+  expect_report '.coverage.pairs_measured == 6 and any(.findings[]; .id == "rank-lost" and .nodes == ["node2"])'
+  expect_no_text err hangs
 }
 slow_scenario a_collective_that_hangs_or_errs_loses_no_pair -n 3
 
@@ -50,6 +53,11 @@ collectives_have_the_steps_own_shape() {
   run salloc -N4 fabric-diag run --ppn 2 --tests collectives --json
   expect_status 0
   expect_report '.timings.collectives.ranks == 8'
+  local launcher
+  for launcher in "mpirun.openmpi -n 10 $PROGRAMS/hello" "mpirun.mpich -n 10 $PROGRAMS/hello-mpich"; do
+    batch -N4 -n12 --fabric-diag=probe,tests=collectives <<<"timeout 40 $launcher"
+    expect_report '.timings.collectives.ranks == 10'
+  done
 }
 slow_scenario collectives_have_the_steps_own_shape -n 4
 

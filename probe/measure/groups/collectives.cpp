@@ -21,18 +21,18 @@ double pair_MBps(const TimingTable& table, double quantile_of_pairs) {
 }
 
 // A longer one is no hang, however slow the links.
-double slowest_seconds(const CollectiveTiming& timing, int ranks, const TimingTable& pairs) {
+double slowest_seconds(const CollectiveTiming& timing, int ranks, double slowest_MBps) {
   const double copies = timing.call == CollectiveCall::Alltoall ? ranks : 1;
   // A linear algorithm sends every rank's data through one link, twice.
-  const double one_call =
-      2 * copies * timing.bytes * ranks / (1e6 * std::max(pair_MBps(pairs, 0), 1.0));
+  const double one_call = 2 * copies * timing.bytes * ranks / (1e6 * std::max(slowest_MBps, 1.0));
   return 3 * one_call + 30e-6 * timing.plain_us;
 }
 
-void time_once(Teams& teams, int ranks, const TimingTable& pairs, CollectiveTiming& timing) {
+void time_once(Teams& teams, int ranks, double slowest_MBps, CollectiveTiming& timing) {
   for (const bool is_plain : {true, false}) {
-    const TeamSample sample = teams.run(experiment_for(timing, is_plain), kCollectiveSeconds,
-                                        teams.all(), ranks, slowest_seconds(timing, ranks, pairs));
+    const TeamSample sample =
+        teams.run(experiment_for(timing, is_plain), kCollectiveSeconds, teams.all(), ranks,
+                  slowest_seconds(timing, ranks, slowest_MBps));
     if (sample.status == TeamStatus::Untested) return;
     float& best = is_plain ? timing.plain_us : timing.call_us;
     if (!is_plain || sample.status != TeamStatus::Timed) timing.status = sample.status;
@@ -70,6 +70,7 @@ std::vector<CollectiveTiming> choose_collectives(int ranks, const TimingTable& p
 void time_collectives(Teams& teams, int ranks, const TimingTable& pairs,
                       std::vector<CollectiveTiming>& timings) {
   constexpr int kMostTries = 3;
+  const double slowest_MBps = pair_MBps(pairs, 0);
   if (const TeamStatus met = teams.run(experiment::Meeting{}, 0, teams.all(), ranks).status;
       met > TeamStatus::Timed) {
     timings.front().status = met;
@@ -77,7 +78,8 @@ void time_collectives(Teams& teams, int ranks, const TimingTable& pairs,
   }
   for (CollectiveTiming& timing : timings) {
     for (int tries = 0; tries < kMostTries && !timing.has_failed(); ++tries) {
-      if (tries < 2 || timing.slowdown() > kNotableSlowdown) time_once(teams, ranks, pairs, timing);
+      if (tries < 2 || timing.slowdown() > kNotableSlowdown)
+        time_once(teams, ranks, slowest_MBps, timing);
     }
   }
 }

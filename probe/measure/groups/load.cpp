@@ -12,6 +12,18 @@ constexpr int kFewestLoadNodes = 4;
 // Of the time of the usual rank, above which it is CPUs that were measured.
 constexpr double kShortOfCpuPercent = 20;
 
+// The best pairs had the links to themselves, if only in a retest.
+double idle_rate_MBps(const TimingTable& table) {
+  std::vector<float> rates;
+  rates.reserve(table.pairs.size());
+  float retested_MBps = 0;
+  for (const PairTiming& pair : table.pairs) {
+    rates.push_back(pair.bandwidth_MBps);
+    if (pair.worst_retest_MBps > 0) retested_MBps = std::max(retested_MBps, pair.bandwidth_MBps);
+  }
+  return std::max<double>(retested_MBps, quantile(rates, 0.9));
+}
+
 void measure_bisection(Teams& teams, double idle_MBps, LoadTest& test) {
   constexpr double kWindowSeconds = 0.003;
   const int slots = teams.nodes() / 2 * 2;
@@ -24,9 +36,15 @@ void measure_bisection(Teams& teams, double idle_MBps, LoadTest& test) {
   double megabytes = 0;
   double longest_seconds = 0;
   std::vector<float> lost;
-  for (const Sample& sample : teams.controller().run(order, teams.deadline())) {
-    if (sample.sender.corrupt || sample.receiver.corrupt) test.status = TeamStatus::WrongResult;
-    if (!sample.is_complete() && !sample.is_missed()) test.status = TeamStatus::Hangs;
+  const Samples samples = teams.controller().run(order, teams.deadline());
+  const auto is_corrupt = [](const Sample& one) {
+    return one.sender.corrupt || one.receiver.corrupt;
+  };
+  const auto hangs = [](const Sample& one) { return !one.is_complete() && !one.is_missed(); };
+  if (std::any_of(samples.begin(), samples.end(), hangs)) test.status = TeamStatus::Hangs;
+  if (std::any_of(samples.begin(), samples.end(), is_corrupt))
+    test.status = TeamStatus::WrongResult;
+  for (const Sample& sample : samples) {
     if (test.status != TeamStatus::Untested || sample.is_missed()) return;
     for (const Reading* reading : {&sample.sender, &sample.receiver}) {
       megabytes += reading->received_bytes() / 1e6;
@@ -63,16 +81,7 @@ float measure_tail(Teams& teams, const experiment::Load& load, LoadTest& test) {
 LoadTest test_load(Teams& teams, const TimingTable& pairs) {
   using Traffic = experiment::Load::Traffic;
   LoadTest test;
-  std::vector<float> rates;
-  rates.reserve(pairs.pairs.size());
-  // The best had the links to themselves, if only in a retest.
-  for (const PairTiming& pair : pairs.pairs) {
-    if (pair.worst_retest_MBps > 0) rates.push_back(pair.bandwidth_MBps);
-  }
-  for (std::size_t pair = 0, retested = rates.size(); retested == 0 && pair < pairs.pairs.size();
-       ++pair)
-    rates.push_back(pairs.pairs[pair].bandwidth_MBps);
-  const double idle_MBps = quantile(rates, 0.9);
+  const double idle_MBps = idle_rate_MBps(pairs);
   if (!teams.can_go_on() || idle_MBps <= 0) return test;
   measure_bisection(teams, idle_MBps, test);
   if (teams.nodes() < kFewestLoadNodes || test.status != TeamStatus::Timed) return test;

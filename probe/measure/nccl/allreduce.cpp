@@ -23,8 +23,7 @@ std::uint64_t allreduce_bytes(const std::vector<PairTiming>& pairs) {
 void time_allreduce(Agents& agents, Deadline deadline, ProbeRun& run) {
   const std::vector<PairTiming>& pairs = run.timings.pairs;
   const std::vector<Member>& members = agents.members();
-  const auto passes = [](const PairTiming& pair) { return pair.status == PairStatus::Ok; };
-  if (pairs.empty() || !std::all_of(pairs.begin(), pairs.end(), passes)) return;
+  if (!run.timings.all_pairs_pass()) return;
   agents.order_allreduce(allreduce_bytes(pairs));
   const Deadline patience = Deadline::in(kAllreducePatienceSeconds);
   const auto has_answered = [](const Member& member) { return member.allreduce.has_value(); };

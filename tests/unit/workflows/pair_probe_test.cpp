@@ -72,6 +72,14 @@ TEST(PairProbe, AHealthyFabricTakesItsRoundsAndLittleMore) {
   EXPECT_LE(trial.ranks.orders, 9);
 }
 
+TEST(PairProbe, NoPairKeepsAFigureAboveWhatRetestsReach) {
+  Trial trial(MadeUpFabric(16));
+  trial.ranks.flattered_sender = 5;
+  EXPECT_THAT(trial.run().findings, IsEmpty());
+  for (const PairTiming& pair : trial.played.probe.table().pairs)
+    EXPECT_LE(pair.bandwidth_MBps, 12000);
+}
+
 TEST(PairProbe, ASlowNodeIsConfirmedByAFewOfItsPairs) {
   MadeUpFabric fabric(64);
   fabric.slow_down([](int src, int) { return src == 9; }, 0.7);

@@ -28,6 +28,7 @@ class SimulatedRanks : public PlayedRanks {
     int until_turn = 0;
   } theft;
   double slow_pairs_recover_after_seconds = 1e9;
+  int flattered_sender = -1;  // its shortest streams read a tenth too high
 
  private:
   int leaf_of(int rank) const { return rank / per_shared_uplink; }
@@ -74,6 +75,8 @@ class SimulatedRanks : public PlayedRanks {
       sender.stream_busy_percent = busy_percent;
       receiver.bandwidth_MBps =
           std::min(bandwidth, most_MBps) * (bandwidth < 12000 && turns % 2 == 0 ? 1 - away / 5 : 1);
+      if (src == flattered_sender && transfer.stream_seconds <= kScreeningStreamSeconds)
+        receiver.bandwidth_MBps *= 1.1;
       if (turns < theft.until_turn && (src == theft.rank || dst == theft.rank)) {
         receiver.bandwidth_MBps *= 1 - theft.share;
         (src == theft.rank ? sender : receiver).stream_preempted_percent =
