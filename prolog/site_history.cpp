@@ -96,6 +96,8 @@ history::SiteView SiteHistory::answer(history::Question question, const NodeStat
     attempt([&] { question.site_cables = cables_in(load_map(config_.fabric.map)); });
   history::SiteView view = history::survey(database_, question, std::time(nullptr));
   view.intake = intake_;
+  if (intake_.time == 0)
+    view.intake.time = database_.number("SELECT taken FROM jobs ORDER BY id DESC LIMIT 1");
   view.promoted = promoted_;
   return view;
 }
@@ -112,7 +114,9 @@ Suspects suspect_entry(const history::Part& node, std::time_t now) {
                  fmt::format("history: {}, {}", what, history::evidence_phrase(node)),
                  now + history::kPromotionSeconds};
   if (!claim.partner.empty()) entry.charge.partners = {claim.partner};
-  if (!claim.device.empty() && id && !is_of_idle_hardware(*id))
+  // A user's device may not exist, and `verify` would never clear it. Without one it tests all.
+  if (!claim.device.empty() && claim.claimed_by != RecordKind::Job && id &&
+      !is_of_idle_hardware(*id))
     entry.charge.devices = {claim.device};
   return entry;
 }

@@ -130,6 +130,15 @@ const char* objection_to_drain(const Ruling& ruling, const Finding& finding) {
   return met_strangers ? "it has met only other kinds of node so far" : "";
 }
 
+// Nobody had suspected these nodes, and the list would hold them for good. What was found still
+// counts in the history.
+void leave_doubtful_faults_undecided(std::vector<Ruling>& rulings) {
+  for (Ruling& ruling : rulings) {
+    if (ruling.finding && *objection_to_drain(ruling, *ruling.finding) != '\0')
+      ruling = {ruling.node, Standing::Undecided, ruling.grounds};
+  }
+}
+
 // While the job still holds them, so that no other starts there in between.
 void drain_faulty(const Cluster& cluster, std::vector<Ruling>& rulings,
                   const PrologConfig& config) {
@@ -241,6 +250,7 @@ std::vector<Ruling> test_suspects(const Cluster& cluster, const NodeStates& stat
   const OwnProbe probe = probe_own_job(job, launch, config);
   announce_or_remove(probe, options.patrol);
   std::vector<Ruling> rulings = rule_on(suspects, peers, probe.report, baseline, inquiries);
+  if (options.patrol && options.patrol->is_routine) leave_doubtful_faults_undecided(rulings);
   drain_faulty(cluster, rulings, config.prolog);
   const auto record = [&] { return record_of_verify(probe.report, rulings, options); };
   leave_record(config.history.spool, record, Patience::kSeconds);

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <random>
 
+#include "history/allowances.hpp"
 #include "history/reading.hpp"
 #include "store/codec.hpp"
 #include "store/spool.hpp"
@@ -38,13 +39,14 @@ class Spool {
   Intake take_into(Database& database) {
     claim_for(database);
     const std::vector<std::string> names = list_folder(folder_);
+    Allowances allowances(database, now_);
     for (auto next = names.begin(); next != names.end();) {
       std::vector<const std::string*> entered;
       Transaction transaction(database, Transaction::Writing);
       Ledger ledger(database);
       while (next != names.end() && entered.size() < kRecordsPerTransaction &&
              ledger.size() < kPartsPerTransaction) {
-        if (*next != kSetAsideFolder && enter(*next, ledger)) entered.push_back(&*next);
+        if (*next != kSetAsideFolder && enter(*next, ledger, allowances)) entered.push_back(&*next);
         ++next;
       }
       ledger.close();
@@ -56,6 +58,7 @@ class Spool {
       }
     }
     tidy_side_folder();
+    intake_.time = now_;
     return intake_;
   }
 
@@ -117,7 +120,7 @@ class Spool {
   }
 
   // True if its record is in the database now.
-  bool enter(const std::string& name, Ledger& ledger) {
+  bool enter(const std::string& name, Ledger& ledger, Allowances& allowances) {
     struct stat status {};
     if (::fstatat(fd_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
       return errno != ENOENT && leave(std::strerror(errno));
@@ -131,6 +134,8 @@ class Spool {
     if (!file || ::fstat(file.get(), &status) != 0)
       return errno != ENOENT && leave(std::strerror(errno));
     if (const char* const flaw = flaw_of(status)) return set_aside(name, flaw, status.st_uid);
+    if (allowances.is_spent(status.st_uid))
+      return leave(fmt::format("user {} has named too many parts for one day", status.st_uid));
     std::string text(status.st_size, '\0');
     if (::read(file.get(), text.data(), text.size()) != status.st_size)
       return leave("it could not be read to its end");
@@ -145,6 +150,7 @@ class Spool {
     }
     if (ledger.has_named_too_many(status.st_uid))
       return set_aside(name, "too-many-names", status.st_uid);
+    allowances.charge(status.st_uid, record);
     if (enter_record(ledger, record, status.st_uid, now_)) ++intake_.taken;
     return true;
   }

@@ -48,7 +48,7 @@ void JobEntry::find_or_add_job(Time now) {
   if (job == nullptr || (job->step_time != 0 && job->step_time != record_.time)) {
     database_.change("INSERT INTO jobs VALUES (NULL, ?, ?, ?, NULL)", record_.job, owner_, now);
     id_ = database_.last_row_id();
-    if (source_ == RecordKind::Job) ledger_.count_job();
+    if (record_.kind == RecordKind::Job) ledger_.count_job();
     return;
   }
   if (job->step_time != 0 && job->written_us >= record_.written_us) return;
@@ -62,7 +62,7 @@ void JobEntry::find_or_add_job(Time now) {
 }
 
 void JobEntry::count_claims(int sign) {
-  if (source_ != RecordKind::Job) return;
+  if (record_.kind != RecordKind::Job) return;
   for (const std::int64_t part : database_.rows<std::int64_t>(
            "SELECT DISTINCT part FROM sightings WHERE job = ? AND outcome = 'blamed'", id_)) {
     ledger_.part(part).jobs_blamed_alone += sign;
@@ -75,7 +75,7 @@ void JobEntry::count_claims(int sign) {
 }
 
 Part& JobEntry::use(Part& part) {
-  if (has_figure_.try_emplace(part.id, false).second && source_ == RecordKind::Job)
+  if (has_figure_.try_emplace(part.id, false).second && record_.kind == RecordKind::Job)
     ++part.jobs_seen;
   part.last_seen = std::max(part.last_seen, time_);
   return part;

@@ -13,7 +13,7 @@ class JobEntry {
 
   // This record, or a later one of its step, is in already. Then nothing else is to be called.
   bool is_repeat() const { return id_ == 0; }
-  // A user's record is a job's, whatever it says.
+  // A user's record weighs as a job's, whatever it says. So does a squashed root's check.
   RecordKind source() const { return source_; }
   Time time() const { return time_; }
 

@@ -230,7 +230,11 @@ class Reading {
     Sighting good;
     if (job_.source() == RecordKind::Verify) {
       if (member != nullptr || has_blamed(part)) return;  // a node gets a ruling
-      good.outcome = Outcome::Cleared;
+      // One good pass says as little of a fitful cable as a job's does.
+      const Case& evidence = part.evidence;
+      const bool is_fitful =
+          comes_and_goes(evidence.claim.finding) || evidence.jobs_well_in_run > 0;
+      if (!is_fitful) good.outcome = Outcome::Cleared;
     }
     job_.note(part, good);
   }

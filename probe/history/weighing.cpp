@@ -21,13 +21,6 @@ constexpr double kFewestOpenPoints = 0.5;
 constexpr Time kLapseSeconds = 30 * kDay;
 constexpr int kLeastGapOfFitfulFault = 2;
 
-// A short probe often misses these.
-bool comes_and_goes(const Sighting& claim) {
-  const auto id = enum_named<FindingId>(claim.finding);
-  return id == FindingId::UnstableLink || id == FindingId::LinkErrors ||
-         id == FindingId::DataCorruption;
-}
-
 // Claims against a part that follow each other before the earlier ones have faded.
 struct Episode {
   Time began = 0;
@@ -104,7 +97,7 @@ class Scales {
     // Its partner's fault must not undo what it has done well.
     if (is_shared && episode_.own_claims > 0 && !episode_.is_common()) return;
     if (episode_.accuses()) episode_.longest_gap = std::max(episode_.longest_gap, episode_.streak);
-    if (comes_and_goes(claim))
+    if (comes_and_goes(claim.finding))
       episode_.longest_gap = std::max(episode_.longest_gap, kLeastGapOfFitfulFault);
     if (!is_shared) ++episode_.own_claims;
     if (!is_shared && accuser != kNoUser) users_.insert(accuser);

@@ -186,8 +186,9 @@ struct Intake {
   std::int64_t taken = 0;
   std::int64_t set_aside = 0;
   std::int64_t set_aside_in_all = 0;
-  std::int64_t left = 0;  // newer or unreadable records, which stay in the spool
+  std::int64_t left = 0;  // newer, unreadable or surplus records, which stay in the spool
   std::string why_left;
+  Time time = 0;  // of this intake or, if it has failed, of the last record
 };
 
 // All that a renderer sees.

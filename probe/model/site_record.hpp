@@ -106,6 +106,13 @@ inline bool counts_against_part(FindingId id) {
          std::find(kOfTraffic.begin(), kOfTraffic.end(), id) != kOfTraffic.end();
 }
 
+// A short probe often misses these.
+inline bool comes_and_goes(std::string_view finding) {
+  const auto id = enum_named<FindingId>(finding);
+  return id == FindingId::UnstableLink || id == FindingId::LinkErrors ||
+         id == FindingId::DataCorruption;
+}
+
 inline bool costs_the_fabric(FindingId id) {
   return id == FindingId::TransportFallback || id == FindingId::BadTransportSetting;
 }

@@ -44,7 +44,7 @@ std::string site_metrics(const SiteView& view) {
              metric_label("setting", count.setting)] = real(count.jobs);
   }
   return metric("history_timestamp_seconds", "When the spool was last taken in.",
-                {{"", real(view.now)}}) +
+                {{"", real(view.intake.time)}}) +
          metric("history_jobs_total", "Jobs that have left a record.", {{"", real(view.jobs)}}) +
          metric("history_parts", "Parts in each state.", states) +
          metric("history_part_points", "The evidence against the part; 6 make it a suspect.",

@@ -1,7 +1,9 @@
 // What the history makes of records.
 #include <random>
 
+#include "history/allowances.hpp"
 #include "history_site.hpp"
+#include "prolog/site_history.hpp"
 
 namespace fabric_diag::history {
 namespace {
@@ -110,6 +112,54 @@ TEST_F(History, OneGoodJobClearsNeitherAFitfulFaultNorAConfirmedOne) {
   enter(job("cn[1-4]"));
   EXPECT_EQ(state("cn2"), "cleared");
   EXPECT_EQ(state("cn3"), "confirmed");
+}
+
+TEST_F(History, OneGoodPassOfVerifyClearsASlowCableAndNoFitfulOne) {
+  for (const auto& [id, state_after] :
+       {std::pair("slow-link", "cleared"), {"unstable-link", "suspect"}}) {
+    for (const UserId user : {1, 2}) {
+      SiteRecord record = job("cn[1-4]");
+      record.findings = {{id, Severity::Fault, Accused::Nobody, "", "", {id}}};
+      enter(record, user);
+    }
+    SiteRecord good = verifying("cn1", Standing::Undecided);
+    good.cables[id] = 1000;
+    enter(good, 0);
+    EXPECT_EQ(state(id), state_after);
+  }
+}
+
+TEST_F(History, ASquashedRootsCheckIsNoJob) {
+  SiteRecord check = job("cn1");
+  check.kind = RecordKind::Check;
+  enter(check, 65534);
+  EXPECT_EQ(view().jobs, 0);
+  EXPECT_EQ(part("cn1").jobs_seen, 0);
+}
+
+TEST_F(History, ListsNoDeviceOnAUsersWord) {
+  for (const UserId user : {1, 2}) {
+    SiteRecord record = blaming("cn2");
+    record.findings[0].device = "bogus0";
+    enter(record, user);
+  }
+  EXPECT_THAT(suspect_entry(part("cn2"), now).charge.devices, testing::IsEmpty());
+}
+
+TEST_F(History, OneUsersRecordsCostOnlySoMuchInADay) {
+  SiteRecord large = job("cn1");
+  large.groups[0].nodes = "n[1-100000]";
+  Allowances allowances(database, now);
+  for (int record = 0; record < 25; ++record) {
+    EXPECT_FALSE(allowances.is_spent(1));
+    for (const UserId user : {0, 1}) allowances.charge(user, large);
+  }
+  EXPECT_TRUE(allowances.is_spent(1));
+  EXPECT_FALSE(allowances.is_spent(0) || allowances.is_spent(2));
+
+  database.change("INSERT INTO jobs VALUES (NULL, '9', 2, ?, zeroblob(20000000))", now);
+  EXPECT_TRUE(Allowances(database, now + 60).is_spent(2));
+  EXPECT_FALSE(Allowances(database, now + kDay).is_spent(2));
 }
 
 TEST_F(History, FindsTheNodeThatSlowPairsHaveInCommon) {
