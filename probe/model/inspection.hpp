@@ -35,7 +35,9 @@ struct CodeSamples {
   int all = 0;  // 0: the kernel allows none, or none ran
   int in_mpi = 0;
   int in_own_code = 0;
-  FD_FIELDS(all, in_mpi, in_own_code)
+  // Where several threads ran at once: the share of the time for which the busiest computed.
+  std::optional<float> longest_work = {};
+  FD_FIELDS(all, in_mpi, in_own_code, longest_work)
 };
 
 struct RankStack {

@@ -48,7 +48,8 @@ struct CpuSample {
   bool was_hot = false;
   float slowed_by_heat = 0;  // only newer kernels count the time
   float megahertz = 0;       // 0: unknown
-  FD_FIELDS(rank, delayed, throttled, intruders, was_hot, slowed_by_heat, megahertz)
+  float top_megahertz = 0;   // of its model
+  FD_FIELDS(rank, delayed, throttled, intruders, was_hot, slowed_by_heat, megahertz, top_megahertz)
 };
 
 // The ranks' TCP connections to one address, if they had to send anything again.
@@ -116,9 +117,9 @@ struct NodeSample {
   double seconds = 0;
   int ranks = 0;
   bool has_mpi = false;
-  bool is_blind = false;  // a rank that spins in MPI would look like one that computes
-  bool progressed = false;
-  float working = 0;  // the ranks' mean
+  bool is_blind = false;    // a rank that spins in MPI would look like one that computes
+  bool progressed = false;  // by what is surely the ranks' own doing, which RDMA traffic is not
+  float working = 0;        // the ranks' mean
   RankPace typical;
   RankPace busiest;
   int busiest_for = 0;  // samples in a row in which that rank was among the busiest

@@ -176,6 +176,19 @@ a_node_that_falls_silent_is_named() {
 }
 slow_scenario a_node_that_falls_silent_is_named -n 3 -c SrunPortRange=61000-61100
 
+what_was_not_seen_is_not_ok() {
+  run srun -N2 "$quickly" env -i sleep 6
+  expect_report '.verdict == "incomplete" and any(.findings[]; .id == "watch-partial" and .nodes == ["node1", "node2"])'
+  start_watched srun -N2 "$quickly" "$PROGRAMS/worker"
+  eventually ranks_are_ready 2
+  watched_for 2
+  kill -STOP "$(pgrep --ns "$(<"$LAB/cn2.pid")" --nslist uts -f 'fabric-diag watch-node')"
+  watched_for 12
+  end_watched
+  expect_report '.verdict == "incomplete" and any(.findings[]; .id == "watch-partial" and .nodes == ["node2"])'
+}
+slow_scenario what_was_not_seen_is_not_ok -n 2
+
 the_time_limit_keeps_the_last_minutes() {
   echo "#!/bin/sh
     srun $PROGRAMS/worker" >job.sh

@@ -61,6 +61,8 @@ void ThrottleMeter::read_heat(const std::vector<int>& cpus, double seconds, CpuS
     if (cpu == cpus.front()) {
       sample.megahertz =
           static_cast<float>(read_integer(folder / "cpufreq/scaling_cur_freq")) / 1000;
+      sample.top_megahertz =
+          static_cast<float>(read_integer(folder / "cpufreq/cpuinfo_max_freq")) / 1000;
     }
     const Path throttle = folder / "thermal_throttle";
     for (const auto& [name, value] : read_counters(

@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::size_t kMostSampledThreads = 8;
 constexpr double kSamplesPerWindow = 200;  // they fit one page
+constexpr double kMostSamplesOfOneThread = 1.2 * kSamplesPerWindow;
 // Both MPI and the application call these.
 constexpr std::array kSharedCode = {"libc.so*", "libc-*", "libpthread*", "[vdso]"};
 // OpenMP's idle threads spin in these.
@@ -45,7 +46,8 @@ std::shared_ptr<void> start_sampling(pid_t thread, double window_seconds) {
   return std::shared_ptr<void>(buffer, [](void* mapped) { ::munmap(mapped, 2 * page_bytes()); });
 }
 
-void take_addresses(void* buffer, std::vector<std::uint64_t>& addresses) {
+std::vector<std::uint64_t> take_addresses(void* buffer) {
+  std::vector<std::uint64_t> addresses;
   auto* control = static_cast<perf_event_mmap_page*>(buffer);
   const std::size_t size = page_bytes();
   const char* data = static_cast<const char*>(buffer) + size;
@@ -59,6 +61,7 @@ void take_addresses(void* buffer, std::vector<std::uint64_t>& addresses) {
     at += std::max<std::size_t>(header.size, sizeof header);
   }
   __atomic_store_n(&control->data_tail, end, __ATOMIC_RELEASE);
+  return addresses;
 }
 
 }  // namespace
@@ -112,26 +115,34 @@ const CodeSampler::Mapping* CodeSampler::mapping_of(std::uint64_t address) const
 }
 
 std::optional<double> CodeSampler::user_seconds_in(const CodeSamples& samples) const {
-  if (is_refused() || samples.all > 1.2 * kSamplesPerWindow) return std::nullopt;
+  if (is_refused() || samples.all > kMostSamplesOfOneThread) return std::nullopt;
   return samples.all * window_seconds_ / kSamplesPerWindow;
 }
 
 CodeSamples CodeSampler::take() {
-  std::vector<std::uint64_t> addresses;
-  for (const auto& entry : buffers_) take_addresses(entry.second.get(), addresses);
   CodeSamples counts;
+  int longest_work = 0;
   bool are_fresh = false;
-  for (const std::uint64_t address : addresses) {
-    const Mapping* mapping = mapping_of(address);
-    if (mapping == nullptr && !std::exchange(are_fresh, true)) {
-      read_mappings();
-      mapping = mapping_of(address);
+  for (const auto& entry : buffers_) {
+    CodeSamples thread;
+    for (const std::uint64_t address : take_addresses(entry.second.get())) {
+      const Mapping* mapping = mapping_of(address);
+      if (mapping == nullptr && !std::exchange(are_fresh, true)) {
+        read_mappings();
+        mapping = mapping_of(address);
+      }
+      if (mapping == nullptr || mapping->code == Code::IdleThreads) continue;
+      ++thread.all;
+      thread.in_mpi += mapping->code == Code::Mpi ? 1 : 0;
+      thread.in_own_code += mapping->code == Code::Own ? 1 : 0;
     }
-    if (mapping == nullptr || mapping->code == Code::IdleThreads) continue;
-    ++counts.all;
-    counts.in_mpi += mapping->code == Code::Mpi ? 1 : 0;
-    counts.in_own_code += mapping->code == Code::Own ? 1 : 0;
+    counts.all += thread.all;
+    counts.in_mpi += thread.in_mpi;
+    counts.in_own_code += thread.in_own_code;
+    longest_work = std::max(longest_work, thread.in_mpi > 0 ? thread.in_own_code : thread.all);
   }
+  if (counts.all > kMostSamplesOfOneThread && buffers_.size() > 1 && counts.in_mpi > 0)
+    counts.longest_work = static_cast<float>(longest_work / kSamplesPerWindow);
   return counts;
 }
 

@@ -88,7 +88,8 @@ Findings note_partial_watch(const Case& job) {
     note("the step is not watched: " + timeline.problem, "`fabric-diag inspect` looks at it once");
   } else if (!timeline.failed_nodes.empty()) {
     note(host_text(timeline.failed_nodes) + " could not be watched, or not to the end",
-         "a node must reach srun's machine over TCP, and its `fabric-diag watch-node` must live")
+         "a node must reach srun's machine over TCP, its `fabric-diag watch-node` must run, and "
+         "its tasks must keep Slurm's variables and be readable by you")
         .nodes = timeline.failed_nodes;
   }
   if (timeline.is_blind) {

@@ -15,7 +15,22 @@ std::size_t count_samples(const SampleRound& round, Predicate holds) {
 }
 
 bool polls_for_others(const NodeSample& node) {
-  return node.busiest.polling > node.busiest.working && node.typical.polling > 0;
+  // One that sleeps is on a CPU for moments, which look like anything.
+  constexpr float kLeastAwakeShare = 0.05F;
+  return node.busiest.polling > node.busiest.working && node.typical.polling > 0 &&
+         node.typical.on_cpu() + node.typical.delayed >= kLeastAwakeShare;
+}
+
+// File systems and monitors use the ports too, so among many nodes some are always moving. Ranks
+// that do nothing but talk move far more, on many nodes.
+bool has_progressed(const SampleRound& round) {
+  constexpr float kLeastTellingRdmaRate = 256 << 10;
+  const std::size_t talking = count_samples(
+      round, [](const NodeSample& node) { return node.links.rdma >= kLeastTellingRdmaRate; });
+  const std::size_t with_ranks =
+      count_samples(round, [](const NodeSample& node) { return node.ranks > 0; });
+  return 4 * talking >= with_ranks ||
+         count_samples(round, [](const NodeSample& node) { return node.progressed; }) > 0;
 }
 
 }  // namespace
@@ -23,8 +38,7 @@ bool polls_for_others(const NodeSample& node) {
 Chronicle::Chronicle(WatchTerms terms, std::int64_t began)
     : terms_(std::move(terms)),
       began_(began),
-      had_ranks_(terms_.nodes.size()),
-      polling_rounds_(terms_.nodes.size()),
+      nodes_(terms_.nodes.size()),
       charts_(terms_.nodes.size(), terms_.interval_seconds),
       queues_(terms_.nodes.size()),
       stragglers_(terms_.nodes.size()) {}
@@ -41,6 +55,11 @@ void Chronicle::take(const SampleRound& round, const std::map<std::size_t, doubl
   queues_.take(round, traffic_, terms_, log_);
   losses_.take(round, traffic_, terms_, log_);
   log_.end_round(round);
+  for (std::size_t node = 0; node < nodes_.size(); ++node) {
+    if (!round.nodes[node]) continue;
+    ++nodes_[node].samples;
+    nodes_[node].had_ranks = nodes_[node].had_ranks || round.nodes[node]->ranks > 0;
+  }
   // Slurm stops every rank of a job that it suspends.
   const auto has_ranks_at_large = [](const NodeSample& node) {
     return node.ranks > 0 &&
@@ -57,28 +76,36 @@ void Chronicle::take(const SampleRound& round, const std::map<std::size_t, doubl
       count_samples(round, [](const NodeSample& node) { return node.is_blind; }) > 0 ? 1 : 0;
   stragglers_.take(round, terms_, log_);
   charts_.take(round);
-  if (count_samples(round, [](const NodeSample& node) { return node.progressed; }) > 0) {
+  if (has_progressed(round)) {
     last_progress_ = round.ended;
     still_seconds_ = 0;
     is_stuck_ = false;
-    std::fill(polling_rounds_.begin(), polling_rounds_.end(), 0);
+    for (Node& node : nodes_) node.polling_rounds = 0;
   } else {
-    for (std::size_t node = 0; node < polling_rounds_.size(); ++node)
-      polling_rounds_[node] += round.nodes[node] && polls_for_others(*round.nodes[node]) ? 1 : 0;
+    for (std::size_t node = 0; node < nodes_.size(); ++node)
+      nodes_[node].polling_rounds +=
+          round.nodes[node] && polls_for_others(*round.nodes[node]) ? 1 : 0;
     still_seconds_ += std::min(round.ended - round.began, 2 * terms_.interval_seconds);
   }
   last_ = round;
-  for (std::size_t node = 0; node < had_ranks_.size(); ++node) {
-    if (round.nodes[node] && round.nodes[node]->ranks > 0) had_ranks_[node] = true;
-  }
   if (is_stuck_) log_.note({EpisodeKind::Standstill, {}, last_progress_}, round);
+}
+
+std::vector<std::string> Chronicle::nodes_without_ranks() const {
+  constexpr std::uint64_t kSamplesToFindRanks = 3;
+  std::vector<std::string> names;
+  for (std::size_t node = 0; node < nodes_.size(); ++node) {
+    if (!nodes_[node].had_ranks && nodes_[node].samples >= kSamplesToFindRanks)
+      names.push_back(terms_.nodes[node]);
+  }
+  return names;
 }
 
 void Chronicle::confirm_standstill() {
   is_stuck_ = true;
   Episode episode{EpisodeKind::Standstill, {}, last_progress_};
-  for (std::size_t node = 0; node < had_ranks_.size(); ++node) {
-    if (had_ranks_[node] && (!last_.nodes[node] || last_.nodes[node]->ranks == 0))
+  for (std::size_t node = 0; node < nodes_.size(); ++node) {
+    if (nodes_[node].had_ranks && (!last_.nodes[node] || last_.nodes[node]->ranks == 0))
       episode.nodes.push_back(terms_.nodes[node]);
   }
   log_.begin_standstill(std::move(episode), last_);
@@ -90,13 +117,13 @@ void Chronicle::end(Ending ending) {
   double since = last_.ended;
   std::vector<std::size_t> awaited = stragglers_.awaited(since);
   // Not by the last round alone, in which the ranks may have been on their way out.
-  const std::uint64_t most_polling =
-      *std::max_element(polling_rounds_.begin(), polling_rounds_.end());
+  std::uint64_t most_polling = 0;
+  for (const Node& node : nodes_) most_polling = std::max(most_polling, node.polling_rounds);
   if (still_seconds_ >= kStillSamplesToMention * terms_.interval_seconds && most_polling > 1) {
     since = last_progress_;
     awaited.clear();
     for (std::size_t node = 0; node < last_.nodes.size(); ++node) {
-      if (4 * polling_rounds_[node] <= most_polling) awaited.push_back(node);
+      if (4 * nodes_[node].polling_rounds <= most_polling) awaited.push_back(node);
     }
     if (2 * awaited.size() > last_.nodes.size()) awaited.clear();
   }

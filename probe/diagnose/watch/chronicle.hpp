@@ -23,6 +23,8 @@ class Chronicle {
   // For how long no node has shown progress, not counting time in which the job was suspended.
   double still_seconds() const { return still_seconds_; }
   double last_progress() const { return last_progress_; }
+  // Those that answer, and on which no rank has ever been found.
+  std::vector<std::string> nodes_without_ranks() const;
   // A closer look has shown that the job is stuck.
   void confirm_standstill();
   // No counter shows whether the ranks' own messages pass.
@@ -35,6 +37,12 @@ class Chronicle {
   Timeline timeline() const;
 
  private:
+  struct Node {
+    std::uint64_t samples = 0;
+    bool had_ranks = false;
+    std::uint64_t polling_rounds = 0;  // since the last progress
+  };
+
   WatchTerms terms_;
   std::int64_t began_;
   SampleRound last_;
@@ -44,9 +52,7 @@ class Chronicle {
   std::uint64_t rounds_ = 0;
   std::uint64_t blind_rounds_ = 0;
   bool hides_traffic_ = false;
-  // By node.
-  std::vector<bool> had_ranks_;
-  std::vector<std::uint64_t> polling_rounds_;  // since the last progress
+  std::vector<Node> nodes_;
   Ending ending_;
   EpisodeLog log_;
   ChartRecorder charts_;

@@ -16,6 +16,15 @@ constexpr std::uint64_t kLeastLostPackets = 10;
 // Each stops a connection for 0.2 s or more.
 constexpr double kLeastTimeoutsPerSecond = 0.3;
 
+bool gathers(std::size_t root, const std::set<std::size_t>& senders, const SampleRound& round) {
+  const auto received = [&](std::size_t node) {
+    return round.nodes[node] ? round.nodes[node]->links.tcp_received : 0;
+  };
+  double by_senders = 0;
+  for (const std::size_t node : senders) by_senders += received(node);
+  return received(root) > 1.5 * by_senders / static_cast<double>(senders.size());
+}
+
 }  // namespace
 
 void LossFinder::remember(const SampleRound& round, const JobTraffic& traffic) {
@@ -41,6 +50,7 @@ std::optional<Episode> LossFinder::losses_of(const std::vector<std::size_t>& end
   FlowFacts& facts = episode.flow;
   std::set<std::size_t> peers;
   double theirs = 0;
+  double inbound = 0;
   double all = 0;
   double timeouts = 0;
   int rounds = 0;
@@ -53,6 +63,7 @@ std::optional<Episode> LossFinder::losses_of(const std::vector<std::size_t>& end
       all += weight;
       if (static_cast<std::size_t>(is_end(from) + is_end(to)) < ends.size()) continue;
       theirs += weight;
+      inbound += is_end(from) == 0 ? weight : 0;
       facts.resent += loss.resent;
       facts.sent += loss.sent;
       is_unanswered = is_unanswered || loss.is_unanswered;
@@ -83,6 +94,9 @@ std::optional<Episode> LossFinder::losses_of(const std::vector<std::size_t>& end
            4 * sample->links.tcp_received >= sample->links.queue.nominal;
   };
   if (!does_harm || std::any_of(ends.begin(), ends.end(), is_full)) return std::nullopt;
+  // It does so in bursts too, which no mean rate shows, when many send to one.
+  if (inbound >= kLeastShareOfLosses * theirs && gathers(ends.front(), peers, round))
+    return std::nullopt;
   for (const std::size_t node : ends) episode.nodes.push_back(terms.nodes[node]);
   facts.peers = peers.size();
   return episode;

@@ -13,6 +13,7 @@ constexpr int kSamplesForImbalance = 8;
 constexpr int kSamplesToMention = 3;
 constexpr float kLeastLostShare = 0.25F;
 constexpr float kLeastIntrudingCpus = 0.15F;
+constexpr float kLeastRunawayDaemonCpus = 0.9F;
 constexpr float kBusyRdmaRate = 1e6;
 constexpr float kLeastWorkRatio = 3;
 constexpr float kLeastWorkRatioWithCause = 1.25F;
@@ -24,6 +25,7 @@ struct Norm {
   bool polls_much = false;
   float delayed = 0;
   float megahertz = 0;
+  float top_megahertz = 0;
   bool has_mpi = false;
   bool moves = false;  // messages pass, or the middle rank works now and then
   std::size_t nodes = 0;
@@ -66,9 +68,10 @@ Norm norm_of(const SampleRound& round) {
       lower_median(nodes, [](const NodeSample& node) { return load_of(node.typical); })->typical;
   norm.delayed =
       lower_median(nodes, [](const NodeSample& node) { return node.cpus.delayed; })->cpus.delayed;
-  norm.megahertz = lower_median(nodes, [](const NodeSample& node) {
-                     return -node.cpus.megahertz;
-                   })->cpus.megahertz;
+  const CpuSample& clock =
+      lower_median(nodes, [](const NodeSample& node) { return -node.cpus.megahertz; })->cpus;
+  norm.megahertz = clock.megahertz;
+  norm.top_megahertz = clock.top_megahertz;
   norm.waits = 2 * waiting >= nodes.size();
   norm.polls_much = 2 * polling_much >= nodes.size();
   // One node alone may be reading or writing a file.
@@ -77,10 +80,17 @@ Norm norm_of(const SampleRound& round) {
   return norm;
 }
 
-float intruders_cpus(const CpuSample& cpus, bool only_native) {
-  float sum = 0;
-  for (const Intruder& one : cpus.intruders) sum += one.is_native || !only_native ? one.cpus : 0;
-  return sum;
+// Where all nodes are short of CPU, the usual daemons are not why. And nodes that are containers on
+// one machine all see what runs in any of them.
+bool has_intruders(const CpuSample& cpus, bool stands_out) {
+  float of_users = 0;
+  float of_system = 0;
+  for (const Intruder& one : cpus.intruders) {
+    if (!stands_out && !one.is_native) continue;
+    (one.owner == Owner::System ? of_system : of_users) += one.cpus;
+  }
+  return (stands_out ? of_users + of_system : of_users) >= kLeastIntrudingCpus ||
+         of_system >= kLeastRunawayDaemonCpus;
 }
 
 // What holds whether or not the others can be seen to wait.
@@ -88,9 +98,8 @@ std::optional<Hindrance> evident_hindrance(const CpuSample& cpus, const Norm& no
   if (cpus.throttled >= kLeastLostShare) return Hindrance::Cgroup;
   if (cpus.slowed_by_heat >= kLeastLostShare) return Hindrance::Heat;
   if (cpus.delayed < kLeastLostShare) return std::nullopt;
-  // Nodes that are containers on one machine all see what runs in any of them.
   const bool stands_out = cpus.delayed >= norm.delayed + kLeastLostShare && norm.delayed < 0.1F;
-  if (intruders_cpus(cpus, !stands_out) >= kLeastIntrudingCpus) return Hindrance::Intruder;
+  if (has_intruders(cpus, stands_out)) return Hindrance::Intruder;
   return std::nullopt;
 }
 
@@ -107,8 +116,11 @@ std::optional<Hindrance> hindrance_of_busy_rank(const NodeSample& node, const No
   if (norm.polls_much && pace.working >= kLeastWorkRatioWithCause * norm.pace.working) {
     if (node.cpus.was_hot) return Hindrance::Heat;
     const float clock = node.cpus.megahertz;
+    // An older model is slower by nature.
+    const bool tops_are_known = node.cpus.top_megahertz > 0 && norm.top_megahertz > 0;
+    const float of_its_kind = tops_are_known ? node.cpus.top_megahertz / norm.top_megahertz : 1;
     // A waiting core may run faster, but not by so much, and the clock must explain the work.
-    if (clock > 0 && clock < 0.7F * norm.megahertz &&
+    if (clock > 0 && clock < 0.7F * norm.megahertz * std::min(of_its_kind, 1.0F) &&
         pace.working * clock < 1.5F * norm.pace.working * norm.megahertz)
       return Hindrance::SlowClock;
   }

@@ -9,14 +9,16 @@ namespace fabric_diag {
 namespace {
 
 constexpr float kNearlyAsBusy = 0.6F;
-// File systems and monitors use the same ports. Ranks that do nothing but talk move far more.
-constexpr float kLeastTellingRdmaRate = 256 << 10;
 constexpr double kMostOwnNapsPerSecond = 200;
 constexpr double kLeastTellingDiskRate = 256 << 10;
 
 RankPace pace_of(const RankReading& rank, double seconds) {
   const double on_cpu = std::min(1.0, rank.seen.usage.cpu_seconds / seconds);
-  const double polling = on_cpu * polling_share_of(rank.seen, seconds);
+  const CodeSamples& samples = rank.seen.samples;
+  double polling = on_cpu * polling_share_of(rank.seen, seconds);
+  // Many threads compute at once and one waits for all, which makes little of it in their sum.
+  if (samples.longest_work && polling > 0)
+    polling = std::max(polling, on_cpu - *samples.longest_work);
   // Of several threads, one may wait while another runs.
   const double delayed = std::min(1 - on_cpu, rank.delay_seconds / seconds);
   return {rank.seen.rank, static_cast<float>(on_cpu - polling), static_cast<float>(polling),
@@ -51,8 +53,7 @@ NodeSample NodeSummary::of(const NodeReading& reading) {
   sample.cpus = reading.cpus;
   sample.links = reading.links;
   const LinkSample& links = reading.links;
-  sample.progressed =
-      links.tcp_sent + links.tcp_received > 0 || links.rdma >= kLeastTellingRdmaRate;
+  sample.progressed = links.tcp_sent + links.tcp_received > 0;
   std::vector<RankPace> paces;
   for (const RankReading& rank : reading.ranks) {
     if (rank.seen.state == RankState::Ended) continue;

@@ -16,6 +16,7 @@ void NodeRoll::hear(std::size_t node, double theirs, double now) {
   one.clock_offset =
       one.heard ? std::min(offset, one.clock_offset + kMostDrift * (now - *one.heard)) : offset;
   one.heard = now;
+  one.unanswered = 0;
 }
 
 void NodeRoll::note_departure(std::size_t node, Departure departure) {
@@ -35,9 +36,12 @@ void NodeRoll::note_loss(std::size_t node, std::optional<double> now) {
 }
 
 std::vector<std::string> NodeRoll::unwatched_by(double seconds) const {
+  constexpr int kMostUnanswered = 3;
   std::vector<std::string> names;
   for (const Node& one : nodes_) {
-    if (one.heard ? one.lost.value_or(seconds) < seconds : seconds > 0) names.push_back(one.name);
+    const bool is_mute = one.unanswered > kMostUnanswered && !one.has_said_goodbye;
+    const std::optional<double> until = is_mute ? one.heard : one.lost;
+    if (one.heard ? until.value_or(seconds) < seconds : seconds > 0) names.push_back(one.name);
   }
   return names;
 }

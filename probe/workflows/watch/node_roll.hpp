@@ -13,6 +13,7 @@ class NodeRoll {
 
   // The node's own clock read `theirs` a moment before `now`.
   void hear(std::size_t node, double theirs, double now);
+  void note_question(std::size_t node) { ++nodes_.at(node).unanswered; }
   // Its time is by the node's clock.
   void note_departure(std::size_t node, Departure departure);
   void note_goodbye(std::size_t node) { nodes_.at(node).has_said_goodbye = true; }
@@ -21,7 +22,7 @@ class NodeRoll {
 
   // Empty if it never was.
   std::optional<double> last_heard(std::size_t node) const { return nodes_.at(node).heard; }
-  // Those that have never called, or were lost, before that time.
+  // Those that have never called, or were lost or ceased to answer, before that time.
   std::vector<std::string> unwatched_by(double seconds) const;
   // With the departures and the count of nodes.
   LastWords last_words() const;
@@ -31,6 +32,7 @@ class NodeRoll {
     std::string name;
     std::optional<double> heard = {};
     double clock_offset = 0;
+    int unanswered = 0;
     std::optional<Departure> departure = {};
     std::optional<double> lost = {};
     bool has_said_goodbye = false;

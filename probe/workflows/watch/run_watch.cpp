@@ -13,6 +13,7 @@
 #include "step/interruption.hpp"
 #include "support/installation.hpp"
 #include "support/programs.hpp"
+#include "support/ranges.hpp"
 #include "support/text.hpp"
 #include "workflows/watch/node_watcher.hpp"
 
@@ -108,6 +109,7 @@ void RunWatch::begin_round() {
   answers_due_ = 0;
   for (std::size_t node = 0; node < step_.nodes.size(); ++node) {
     if (!hub_->is_connected(node)) continue;
+    roll_.note_question(node);
     const double heard = roll_.last_heard(node).value_or(last_round_);
     const bool is_late =
         last_round_ - heard >= std::max(kLeastSilentSeconds, kLeastSilentSamples * interval);
@@ -136,13 +138,26 @@ void RunWatch::end_round() {
   hub_->tell_all(ask::kLook);
 }
 
+std::vector<std::string> RunWatch::unwatched_by(double seconds) const {
+  std::vector<std::string> names = roll_.unwatched_by(seconds);
+  // srun has a task on every node, but mpirun need not have a rank.
+  const std::vector<std::string> empty = chronicle_.nodes_without_ranks();
+  if (step_.kind == StepKind::Srun ||
+      (step_.kind == StepKind::Mpirun && empty.size() == step_.nodes.size())) {
+    append(names, empty);
+    std::sort(names.begin(), names.end(), host_before);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+  }
+  return names;
+}
+
 void RunWatch::end_look() {
   Inspection look = *std::exchange(look_, std::nullopt);
   next_look_ = now() + step_.request.stall_seconds;
   // A node that is out of sight may be computing all the while, but that continues no rank.
   const bool is_whole =
       !ranks_that_are(Conduct::Stopped, ranks_seen(look)).empty() ||
-      roll_.unwatched_by(chronicle_.last_progress() - 2 * step_.request.interval_seconds).empty();
+      unwatched_by(chronicle_.last_progress() - 2 * step_.request.interval_seconds).empty();
   if (!std::all_of(look.nodes.begin(), look.nodes.end(), traffic_is_visible))
     chronicle_.note_hidden_traffic();
   if (!is_whole || chronicle_.still_seconds() < look.still_seconds ||
@@ -186,8 +201,7 @@ Timeline RunWatch::timeline() const {
   Timeline timeline = chronicle_.timeline();
   timeline.problem = problem_;
   timeline.failed_nodes =
-      hub_ ? roll_.unwatched_by(now() -
-                                std::max(kLatestCallSeconds, 2 * step_.request.interval_seconds))
+      hub_ ? unwatched_by(now() - std::max(kLatestCallSeconds, 2 * step_.request.interval_seconds))
            : step_.nodes;
   return timeline;
 }

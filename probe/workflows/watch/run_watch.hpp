@@ -39,6 +39,7 @@ class RunWatch {
   void take(const WatchHub::Event& event);
   void begin_round();
   void end_round();
+  std::vector<std::string> unwatched_by(double seconds) const;
   void end_look();
   void do_what_is_due();
   Timeline timeline() const;

@@ -127,6 +127,19 @@ TEST(Watch, FindsNoStragglerInWhatHealthyJobsDo) {
        ""},
       {"a hot node that keeps up", [](int node, NodeSample& one) { one.cpus.was_hot = node == 3; },
        ""},
+      {"an older model",
+       [](int node, NodeSample& one) {
+         pace(one, node == 3 ? 1 : 0.6F, node == 3 ? 0 : 0.4F);
+         one.cpus.megahertz = node == 3 ? 2200 : 3400;
+         one.cpus.top_megahertz = node == 3 ? 2600 : 3800;
+       },
+       ""},
+      {"too many threads everywhere, and a monitor on one node",
+       [](int node, NodeSample& one) {
+         pace(one, 0.5F, 0.1F, 0.4F);
+         if (node == 3) one.cpus.intruders = {{77, Owner::System, "ptlrpcd", 0.3F, true}};
+       },
+       ""},
       {"a quota on all",
        [](int, NodeSample& one) { pace(one, 0.5F, 0, one.cpus.throttled = 0.5F); }, ""},
       {"a long checkpoint",
@@ -176,6 +189,11 @@ TEST(Watch, NamesALinkThatGoesBad) {
       {"losses", lose, "warning unstable-link cn3", "with 2 peers", "cn3", 3},
       {"losses at a full link",
        [&](int node, NodeSample& one) { lose(node, one), one.links.tcp_received = 1e9; }, ""},
+      {"the root of a gather",
+       [&](int node, NodeSample& one) {
+         lose(node, one), one.links.tcp_received = node == 3 ? 1e8 : 1e7;
+       },
+       ""},
       {"losses with one peer", [&](int node, NodeSample& one) { lose(node == 2 ? 2 : 0, one); },
        "warning unstable-link cn[2-3]"},
       {"losses everywhere",
@@ -236,7 +254,7 @@ TEST(Watch, ASuspendedJobDoesNotStandStill) {
 TEST(Watch, TheAwaitedNodeIsNamedThoughTheLastSampleCatchesTheRanksLeaving) {
   MadeUpRun run = run_on(3);
   run.play(6, [](int node, NodeSample& one) {
-    pace(one, 0, node == 2 ? 0 : 1);
+    pace(one, 0, node == 2 ? 1e-5F : 1);
     one.progressed = false;
   });
   run.play(1, [](int node, NodeSample& one) {
@@ -245,6 +263,28 @@ TEST(Watch, TheAwaitedNodeIsNamedThoughTheLastSampleCatchesTheRanksLeaving) {
   });
   run.chronicle.end({StepOutcome::Terminated});
   EXPECT_EQ(run.chronicle.timeline().ending.nodes, Lines{Scene(3).step.nodes[1]});
+}
+
+TEST(Watch, RdmaTrafficIsProgressUnlessItIsLittleOrOfFewNodes) {
+  const auto still_seconds = [](int talking, float rate) {
+    const auto spin = [=](int node, NodeSample& one) {
+      pace(one, 0, 1);
+      one.progressed = false;
+      one.links.rdma = node <= talking ? rate : 0;
+    };
+    return run_on(16).play(4, spin).chronicle.still_seconds();
+  };
+  EXPECT_EQ(still_seconds(16, 2e7), 0);
+  EXPECT_EQ(still_seconds(4, 2e7), 0);
+  EXPECT_EQ(still_seconds(16, 2e4), 40);
+  EXPECT_EQ(still_seconds(2, 1e9), 40);
+}
+
+TEST(Watch, ThreadsThatComputeAtOnceDoNotHideTheWait) {
+  NodeReading reading{10, {{{"0", 0, 2, 99, true, true}}}};
+  reading.ranks[0].seen.usage = {27.5, 0, 1};
+  reading.ranks[0].seen.samples = {550, 150, 400, 0.25F};
+  EXPECT_NEAR(NodeSummary().of(reading).typical.working, 0.25, 0.01);
 }
 
 TEST(Watch, SaysSoWhenTrafficMayBeAnybodys) {
@@ -274,12 +314,6 @@ TEST(Watch, CountsOnlyRealWorkAsProgress) {
   EXPECT_TRUE(progresses([&](auto& rank, auto&) { runs(rank, {200, 0, 200}); }));
   EXPECT_FALSE(progresses([&](auto& rank, auto&) { runs(rank, {200, 190, 1}); }));
   EXPECT_FALSE(progresses([&](auto& rank, auto&) { runs(rank, {}); }));
-  EXPECT_FALSE(progresses([&](auto& rank, auto& node) {
-    runs(rank, {200, 200, 0}), node.links.rdma = 2e4;
-  }));
-  EXPECT_TRUE(progresses([&](auto& rank, auto& node) {
-    runs(rank, {200, 200, 0}), node.links.rdma = 2e7;
-  }));
   EXPECT_TRUE(progresses([](auto& rank, auto&) { rank.seen.usage.io_bytes = 100; }));
   EXPECT_FALSE(progresses([](auto& rank, auto&) { rank.seen.state = RankState::Uninterruptible; }));
   EXPECT_TRUE(progresses([](auto& rank, auto& node) {
