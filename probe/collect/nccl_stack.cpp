@@ -156,9 +156,10 @@ std::vector<SettingsFile> read_nccl_files(const Path& root, const Variables& env
     const Path whole = std::filesystem::absolute(path).lexically_normal();
     const Path file = root / whole.relative_path();
     if (!is_plain_file(file)) continue;
+    const std::string text = read_start(file, kLargestNcclFileBytes);
     files.push_back({SettingsKind::Nccl, whole,
-                     with_secrets_withheld(parse_nccl_file(read_start(file, kLargestNcclFileBytes)),
-                                           environment)});
+                     with_secrets_withheld(parse_nccl_file(text), environment),
+                     contains(text, "\r\n")});
   }
   return files;
 }

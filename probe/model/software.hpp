@@ -47,7 +47,7 @@ struct SettingsFile {
   SettingsKind kind = SettingsKind::OpenMpi;
   std::string path;
   Variables values;
-  bool windows_line_ends = false;  // `values` are clean, but Open MPI keeps the CR in each
+  bool windows_line_ends = false;  // `values` are clean, but Open MPI and NCCL keep the CR
   FD_FIELDS(kind, path, values, windows_line_ends)
 };
 

@@ -32,7 +32,8 @@ BadSettings bad_prefix_variables(const NodeCase& one) {
   for (const auto& [variable, names] :
        {std::pair("NCCL_SOCKET_IFNAME", &interfaces), std::pair("FI_VERBS_IFACE", &interfaces),
         std::pair("NCCL_IB_HCA", &ports)}) {
-    const Setting setting = variable_setting(one.node, variable);
+    const Setting setting = starts_with(variable, "NCCL_") ? nccl_setting(one.node, variable)
+                                                           : variable_setting(one.node, variable);
     bool matches = !setting.includes();
     for (const std::string& prefix : split(setting.value, "=, ")) {
       const auto begins = [&](const std::string& name) { return starts_with(name, prefix); };
@@ -51,6 +52,23 @@ BadSettings bad_cray_settings(const NodeCase& one) {
   return {{gpu, "needs libmpi_gtl, which the application does not link",
            "Cray MPICH then aborts in MPI_Init",
            "link again with a craype-accel module loaded, or " + gpu.change_to("0")}};
+}
+
+// Open MPI and NCCL take it for a part of the value, so the last name matches nothing.
+BadSettings values_with_carriage_return(const NodeCase& one) {
+  BadSettings found;
+  for (const SettingsFile& file : one.node.settings_files) {
+    if (!file.windows_line_ends || file.kind == SettingsKind::Ucx) continue;
+    const auto setting_of = file.kind == SettingsKind::Nccl ? nccl_setting : mca_setting;
+    for (const auto& entry : file.values) {
+      const Setting setting = setting_of(one.node, entry.first);
+      if (setting.file != file.path || parse_number(setting.value)) continue;
+      found.push_back({setting, "ends in a carriage return", "the file has Windows line ends",
+                       "run `sed -i 's/\\r$//' " + shell_quote(file.path) + "`"});
+      break;
+    }
+  }
+  return found;
 }
 
 BadSettings bad_mpi_settings(const NodeCase& one, bool spans_nodes) {
@@ -91,8 +109,9 @@ Finding bad_setting_finding(const Case& job, const BadSetting& bad) {
 
 Findings judge_transport_settings(const Case& job) {
   return on_each_node(job, [&](const NodeCase& one) {
-    const BadSettings all =
+    BadSettings all =
         one.node.nccl ? bad_nccl_settings(one) : bad_mpi_settings(one, job.spans_nodes);
+    append(all, values_with_carriage_return(one));
     Findings found;
     for (const BadSetting& bad : all) found.push_back(bad_setting_finding(job, bad));
     return found;

@@ -80,22 +80,6 @@ BadSettings bad_interface_list(const NodeCase& one, const std::string& parameter
   return found;
 }
 
-// Open MPI takes the carriage return for a part of the value, so the last name matches nothing.
-BadSettings values_with_carriage_return(const NodeCase& one) {
-  BadSettings found;
-  for (const SettingsFile& file : one.node.settings_files) {
-    if (!file.windows_line_ends || file.kind == SettingsKind::Ucx) continue;
-    for (const auto& entry : file.values) {
-      const Setting setting = mca_setting(one.node, entry.first);
-      if (setting.file != file.path || parse_number(setting.value)) continue;
-      found.push_back({setting, "ends in a carriage return", "the file has Windows line ends",
-                       "run `sed -i 's/\\r$//' " + shell_quote(file.path) + "`"});
-      break;
-    }
-  }
-  return found;
-}
-
 BadSettings bad_openib_list(const NodeCase& one) {
   // Slurm's nic plugin sets it, and calls every adapter mlx4.
   if (has_chosen_adapters(one.node)) return {};
@@ -122,7 +106,6 @@ BadSettings bad_open_mpi_settings(const NodeCase& one, bool spans_nodes) {
   append(found, bad_interface_list(one, "btl_tcp_if_include", tcp_btl));
   append(found, bad_interface_list(one, "oob_tcp_if_include", false));
   append(found, bad_openib_list(one));
-  append(found, values_with_carriage_return(one));
   const Setting include = mca_setting(one.node, "btl_tcp_if_include");
   const Setting exclude = mca_setting(one.node, "btl_tcp_if_exclude");
   if (include.is_set() && exclude.is_set()) {

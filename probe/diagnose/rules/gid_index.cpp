@@ -55,7 +55,7 @@ std::vector<GidChoice> gid_choices(const NodeSnapshot& node) {
   std::vector<GidChoice> choices;
   for (const Setting& setting :
        {ucx_setting(node, "UCX_IB_GID_INDEX"), mca_setting(node, "btl_openib_gid_index"),
-        variable_setting(node, "FI_VERBS_GID_IDX"), variable_setting(node, "NCCL_IB_GID_INDEX"),
+        variable_setting(node, "FI_VERBS_GID_IDX"), nccl_setting(node, "NCCL_IB_GID_INDEX"),
         variable_setting(node, "MV2_DEFAULT_GID_INDEX")}) {
     append(choices, choices_by(node, setting));
   }

@@ -99,6 +99,7 @@ Variables steering_settings(const NodeSnapshot& node) {
     return settings;
   }
   for (const SettingsFile& file : node.settings_files) {
+    if (file.kind == SettingsKind::Nccl) continue;
     const std::string prefix = file.kind == SettingsKind::Ucx ? "" : "OMPI_MCA_";
     for (const auto& [key, value] : file.values) settings[prefix + key] = value;
   }

@@ -127,6 +127,7 @@ TEST(FindNccl, CountsOnlyInAStepWithGpusAndThenReadsItsFiles) {
   request.environment["NCCL_CONF_FILE"] = "/other.conf";
   EXPECT_EQ(take_snapshot(request).settings_files.at(1).values,
             (Variables{{"NCCL_IB_DISABLE", "0"}}));
+  EXPECT_TRUE(take_snapshot(request).settings_files.at(1).windows_line_ends);
 }
 
 }  // namespace

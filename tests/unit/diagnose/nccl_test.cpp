@@ -139,6 +139,24 @@ TEST(Nccl, SettingsAreJudgedBesideAnMpiToo) {
       {"it starts over the management network",
        [](Scene& s) { with_both(s).each(give_fab0_more_speed).set("NCCL_SOCKET_IFNAME", "mgmt"); },
        ""},
+      {"the nodes' own files differ",
+       [](Scene& s) {
+         with_both(s).node(3).settings_files = {
+             {SettingsKind::Nccl, "/etc/nccl.conf", {{"NCCL_IB_HCA", "mlx5_0"}}}};
+       },
+       ""},
+      {"a file names no interface",
+       [](Scene& s) {
+         with_both(s).file(SettingsKind::Nccl, {{"NCCL_SOCKET_IFNAME", "eth9"}});
+       },
+       "warning bad-transport-setting cn[1-3]"},
+      {"a file has Windows line ends",
+       [](Scene& s) {
+         with_both(s).file(SettingsKind::Nccl, {{"NCCL_SOCKET_IFNAME", "fab0"}});
+         s.node(1).settings_files[0].windows_line_ends = true;
+       },
+       "warning bad-transport-setting cn1",
+       {"sed -i"}},
       {"the program has no NCCL", [](Scene& s) { s.rdma().set("NCCL_IB_DISABLE", "1"); }, ""},
   });
   Scene scene;
