@@ -9,6 +9,7 @@
 #include "measure/calls/catalog.hpp"
 #include "measure/launcher_trial.hpp"
 #include "slurm/commands.hpp"
+#include "step/mpirun_ranks.hpp"
 #include "support/programs.hpp"
 #include "support/text.hpp"
 
@@ -70,8 +71,10 @@ void choose_tests(ProbePlan& plan, const StepInfo& step) {
   // The first node's second rank is only there for a pair within a node.
   const int nodes = static_cast<int>(plan.nodes.size());
   const int own_ranks = plan.tasks == nodes + 1 ? nodes : plan.tasks;
-  const bool has_own_shape =
-      step.kind == StepKind::Srun || (step.kind == StepKind::Mpirun && step.tasks > 0);
+  // The probe deals mpirun's ranks out evenly, which would crowd a node of which the job has less.
+  const bool has_own_shape = step.kind == StepKind::Srun ||
+                             (step.kind == StepKind::Mpirun && step.tasks > 0 &&
+                              step.tasks <= nodes * fewest_slots_on_a_node(plan.environment));
   plan.application_ranks = has_own_shape ? std::max(step.tasks, nodes) : own_ranks;
 }
 

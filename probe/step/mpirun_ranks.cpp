@@ -25,6 +25,15 @@ std::uint64_t slots_in(const std::string& list) {
 
 }  // namespace
 
+int fewest_slots_on_a_node(const Variables& environment) {
+  std::optional<std::uint64_t> fewest;
+  for (const std::string& item : split(value_of(environment, "SLURM_TASKS_PER_NODE"), ",")) {
+    const std::uint64_t slots = rank_count(item.substr(0, item.find('(')));
+    fewest = std::min(fewest.value_or(slots), slots);
+  }
+  return static_cast<int>(fewest.value_or(0));
+}
+
 int ranks_started_by(const MpirunLine& line, const Variables& environment, std::size_t nodes) {
   std::uint64_t in_all = 0;
   std::uint64_t per_node = 0;

@@ -163,6 +163,7 @@ void offer_borderline(const Comparison& comparison, RetestBatch& batch) {
 // A short stream can also read too high, as when a traffic shaper's burst was larger than usual.
 void offer_too_fast(const Comparison& comparison, RetestBatch& batch) {
   constexpr double kMostAboveRetested = 1.04;
+  constexpr std::size_t kMostTooFast = 64;
   const std::vector<PairTiming>& pairs = comparison.table().pairs;
   std::vector<std::pair<double, std::uint32_t>> too_fast;
   for (const PeerGroup& group : comparison.groups()) {
@@ -178,6 +179,9 @@ void offer_too_fast(const Comparison& comparison, RetestBatch& batch) {
         too_fast.emplace_back(pairs[pair].bandwidth_MBps / retested_MBps, pair);
     }
   }
+  // With more, it is the retests that were slow.
+  if (too_fast.size() > std::min<std::size_t>(kMostTooFast, kMostTooFast / 4 + pairs.size() / 20))
+    return;
   std::sort(too_fast.rbegin(), too_fast.rend());
   for (const auto& [share, pair] : too_fast) batch.offer(pair);
 }
@@ -194,9 +198,10 @@ Retests next_retests(const Comparison& comparison, std::size_t width, const Pair
       offer_controls(comparison, batch);
     offer_witnesses(comparison, symptom, can_retest, scope, batch);
     if (symptom == Symptom::LowBandwidth && scope == RetestScope::Borderline) {
-      offer_too_fast(comparison, batch);
       offer_borderline(comparison, batch);
     }
+    if (symptom == Symptom::LowBandwidth && scope != RetestScope::Begun)
+      offer_too_fast(comparison, batch);
     if (!batch.pairs.empty()) return {symptom, batch.pairs};
   }
   return {};

@@ -19,7 +19,7 @@ using PairFilter = std::function<bool(std::uint32_t pair)>;
 enum class RetestScope {
   Begun,  // only suspects that a retest has failed to clear, and nodes if they are few
   Suspects,
-  Borderline,  // spare places go to the highest and lowest normal pairs that have had no retest
+  Borderline,  // spare places go to the lowest of the normal pairs that have had no retest
 };
 
 // Up to `width` pairs that share no node and no known cable or uplink. The deciding retests come

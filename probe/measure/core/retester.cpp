@@ -64,7 +64,8 @@ void Retester::run(double seconds, Deadline end) {
       return;
     }
     second_looks += std::count_if(batch.pairs.begin(), batch.pairs.end(), [&](std::uint32_t pair) {
-      return comparison->grade(pair, batch.symptom) == Grade::Normal;
+      return comparison->grade(pair, batch.symptom) == Grade::Normal &&
+             comparison->share_of_normal(pair, batch.symptom) <= 1;
     });
     // A healthy connection that was starved of CPU can stay at two thirds through several short
     // streams. A long one rides that out, and gives the figure that is reported.

@@ -19,4 +19,9 @@ TEST(MpirunRanks, ComeFromTheLineOrElseFromSlurm) {
   }
 }
 
+TEST(MpirunRanks, TheSmallestShareOfAnAllocationIsFound) {
+  EXPECT_EQ(fewest_slots_on_a_node({{"SLURM_TASKS_PER_NODE", "48(x2),4,16(x30)"}}), 4);
+  EXPECT_EQ(fewest_slots_on_a_node({}), 0);
+}
+
 }  // namespace fabric_diag
