@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <random>
 #include <vector>
@@ -39,7 +40,7 @@ class Inbox {
   }
 
   char* slot(std::size_t message) const {
-    static std::vector<char> memory(kInboxBytes);
+    static std::array<char, kInboxBytes> memory;  // small messages touch little of it
     return memory.data() + message % slots_ * stride_;
   }
 

@@ -12,7 +12,9 @@ watch_worker() {
 }
 # `report` shows the timeline while the step runs.
 has_been_watched_for() {
-  as_user fabric-diag report --json "$(step_folder "${2:-0}")" 2>/dev/null | jq -e ".watch.seconds >= $1" >/dev/null
+  local report
+  report=$(as_user fabric-diag report --json "$(step_folder "${2:-0}")" 2>/dev/null) || true
+  [[ $(jq ".watch.seconds >= $1" <<<"$report") == true ]]
 }
 watched_for() {
   local give_up=$((SECONDS + 60))

@@ -88,7 +88,10 @@ class MemberSearch {
     double contrast = kSlowGroupFactor;
     for (std::size_t i = 0; i < times.size() && teams_.can_go_on(); ++i) {
       const auto [fastest, slowest] = std::minmax_element(times[i].begin(), times[i].end());
-      if (*slowest <= contrast * *fastest) continue;
+      // A node does at least as much to its quarter as it would have to in a pair.
+      const bool could_matter =
+          *slowest - *fastest >= kTellingShareOfWhole / 2 * tests_.timings[i].call_us;
+      if (*slowest <= contrast * *fastest || !could_matter) continue;
       contrast = *slowest / *fastest;
       lead = {&tests_.timings[i], groups[slowest - times[i].begin()],
               groups[fastest - times[i].begin()]};
