@@ -32,7 +32,7 @@ from_users_jobs_to_repair() {
   expect_history '.parts[0] | [.name, .kind, .jobs_seen, .jobs_blamed, .state] == ["cn3", "node", 2, 2, "blamed"]'
   run srun -N3 -w 'cn[2-4]' --fabric-diag=probe true
   expect_history '.promoted == ["cn3"] and ([.parts[] | select(.jobs_blamed > 0)] | length) == 1'
-  expect_text "$LAB/shared/suspects" '^cn3 expires=[^ ]+ history: slow-node, blamed in 3 of 3 jobs, by 1 user, since 2'
+  expect_text "$LAB/shared/suspects" '^cn3 +# expires=[^ ]+ history: slow-node, blamed in 3 of 3 jobs, by 1 user, since 2'
   expect_equal "$(drained_nodes)$(ls "$LAB/records")" ""
 
   admin patrol
