@@ -17,7 +17,6 @@ namespace {
 
 constexpr std::size_t kMostSampledThreads = 8;
 constexpr double kSamplesPerWindow = 200;  // they fit one page
-constexpr double kMostSamplesOfOneThread = 1.2 * kSamplesPerWindow;
 // Both MPI and the application call these.
 constexpr std::array kSharedCode = {"libc.so*", "libc-*", "libpthread*", "[vdso]"};
 // OpenMP's idle threads spin in these.
@@ -115,13 +114,14 @@ const CodeSampler::Mapping* CodeSampler::mapping_of(std::uint64_t address) const
 }
 
 std::optional<double> CodeSampler::user_seconds_in(const CodeSamples& samples) const {
-  if (is_refused() || samples.all > kMostSamplesOfOneThread) return std::nullopt;
+  if (is_refused() || samples.all > 1.2 * kSamplesPerWindow) return std::nullopt;
   return samples.all * window_seconds_ / kSamplesPerWindow;
 }
 
 CodeSamples CodeSampler::take() {
   CodeSamples counts;
   int longest_work = 0;
+  int most_of_a_thread = 0;
   bool are_fresh = false;
   for (const auto& entry : buffers_) {
     CodeSamples thread;
@@ -140,8 +140,10 @@ CodeSamples CodeSampler::take() {
     counts.in_mpi += thread.in_mpi;
     counts.in_own_code += thread.in_own_code;
     longest_work = std::max(longest_work, thread.in_mpi > 0 ? thread.in_own_code : thread.all);
+    most_of_a_thread = std::max(most_of_a_thread, thread.all);
   }
-  if (counts.all > kMostSamplesOfOneThread && buffers_.size() > 1 && counts.in_mpi > 0)
+  const bool is_threaded = counts.all > 1.2 * most_of_a_thread;
+  if (is_threaded && counts.in_mpi > 0)
     counts.longest_work = static_cast<float>(longest_work / kSamplesPerWindow);
   return counts;
 }
