@@ -301,7 +301,7 @@ class Prober {
     const auto passes = [](const SameNodeTiming& one) { return one.status == PairStatus::Ok; };
     const auto& beats = run_.timings.heartbeats;
     return std::none_of(beats.begin(), beats.end(), std::mem_fn(&Heartbeat::is_stalling)) &&
-           (run_.timings.pairs.empty() || run_.timings.all_pairs_pass()) &&
+           !run_.timings.has_failed_pair() &&
            std::all_of(run_.same_node.begin(), run_.same_node.end(), passes);
   }
 

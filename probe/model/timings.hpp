@@ -90,12 +90,11 @@ struct TimingTable {
   Wiring wiring = {};
   FD_FIELDS(endpoints, pairs, pairs_total, screened, unread_columns, heartbeats, wiring)
 
-  // False if none was measured.
-  bool all_pairs_pass() const {
-    return !pairs.empty() && std::all_of(pairs.begin(), pairs.end(), [](const PairTiming& pair) {
-      return pair.status == PairStatus::Ok;
-    });
+  bool has_failed_pair() const {
+    return std::any_of(pairs.begin(), pairs.end(),
+                       [](const PairTiming& pair) { return pair.status != PairStatus::Ok; });
   }
+  bool all_pairs_pass() const { return !pairs.empty() && !has_failed_pair(); }
 };
 
 }  // namespace fabric_diag

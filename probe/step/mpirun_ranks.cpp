@@ -12,25 +12,28 @@ std::uint64_t rank_count(std::string_view text) {
   return std::min(parse_unsigned(text).value_or(0), kMostRanks);
 }
 
+struct SlotRun {
+  std::uint64_t slots;  // on each
+  std::uint64_t nodes;
+};
+
 // From Slurm's "4(x2),3".
-std::uint64_t slots_in(const std::string& list) {
-  std::uint64_t slots = 0;
-  for (const std::string& item : split(list, ",")) {
+std::vector<SlotRun> slot_runs(const Variables& environment) {
+  std::vector<SlotRun> runs;
+  for (const std::string& item : split(value_of(environment, "SLURM_TASKS_PER_NODE"), ",")) {
     const auto numbers = split(item, "(x)");
     if (!numbers.empty())
-      slots += rank_count(numbers[0]) * (numbers.size() > 1 ? rank_count(numbers[1]) : 1);
+      runs.push_back({rank_count(numbers[0]), numbers.size() > 1 ? rank_count(numbers[1]) : 1});
   }
-  return slots;
+  return runs;
 }
 
 }  // namespace
 
 int fewest_slots_on_a_node(const Variables& environment) {
   std::optional<std::uint64_t> fewest;
-  for (const std::string& item : split(value_of(environment, "SLURM_TASKS_PER_NODE"), ",")) {
-    const std::uint64_t slots = rank_count(item.substr(0, item.find('(')));
-    fewest = std::min(fewest.value_or(slots), slots);
-  }
+  for (const SlotRun& run : slot_runs(environment))
+    fewest = std::min(fewest.value_or(run.slots), run.slots);
   return static_cast<int>(fewest.value_or(0));
 }
 
@@ -49,8 +52,9 @@ int ranks_started_by(const MpirunLine& line, const Variables& environment, std::
     takes_every_slot = takes_every_slot && starts_with(words[0], "bind");
   }
   if (in_all == 0) in_all = per_node * nodes;
-  if (in_all == 0 && takes_every_slot)
-    in_all = slots_in(value_of(environment, "SLURM_TASKS_PER_NODE"));
+  if (in_all == 0 && takes_every_slot) {
+    for (const SlotRun& run : slot_runs(environment)) in_all += run.slots * run.nodes;
+  }
   return static_cast<int>(rank_count(std::to_string(in_all)));
 }
 

@@ -63,6 +63,15 @@ SCRIPT
 }
 slow_scenario nccl_leaves_the_gpus_of_another_step_alone -n 2 -g 2
 
+the_application_waits_for_slow_contexts_to_go() {
+  make_gpu_venv
+  STANDIN_FAULT=cn2:slow-close on_gpus probe sh -c 'grep -c "closes with 0" gpu-ledger; venv/bin/torchrun'
+  expect_report '.verdict == "ok" and [.transport.gpus[].pairs_measured] == [2, 2]'
+  expect_lines gpu-ledger 'opens' 6
+  expect_lines out '^6$' 2
+}
+slow_scenario the_application_waits_for_slow_contexts_to_go -n 2 -g 2
+
 nccl_names_a_slow_pair_among_many() {
   make_gpu_venv
   on_gpus probe venv/bin/torchrun

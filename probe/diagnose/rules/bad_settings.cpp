@@ -79,6 +79,7 @@ BadSettings bad_mpi_settings(const NodeCase& one, bool spans_nodes) {
   append(all, bad_cray_settings(one));
   append(all, bad_interface_variables(one));
   append(all, bad_prefix_variables(one));
+  if (one.node.nccl_beside_mpi) append(all, bad_nccl_network(one.node));
   return all;
 }
 

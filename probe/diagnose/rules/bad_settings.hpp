@@ -20,6 +20,8 @@ BadSettings bad_ucx_settings(const NodeCase& one, bool spans_nodes);
 BadSettings bad_libfabric_settings(const NodeCase& one);
 BadSettings bad_intel_settings(const NodeCase& one, bool spans_nodes);
 BadSettings bad_nccl_settings(const NodeCase& one);
+// The part of that which holds beside an MPI too.
+BadSettings bad_nccl_network(const NodeSnapshot& node);
 
 // Why MPI cannot use the interface of that name; "" if it can.
 std::string interface_problem(const NodeSnapshot& node, const std::string& name);

@@ -1,9 +1,20 @@
-// bad-transport-setting, for a job that uses NCCL or RCCL and no MPI
+// bad-transport-setting, for a job that uses NCCL or RCCL
 #include "diagnose/rules/bad_settings.hpp"
 #include "stack/nccl.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
+
+BadSettings bad_nccl_network(const NodeSnapshot& node) {
+  const Setting network = nccl_setting(node, "NCCL_NET");
+  if (to_lower(network.value) != "ib") return {};
+  const Plan plan = make_nccl_plan(node);
+  if (!plan.over_tcp) return {};
+  const Obstacles& obstacles = plan.obstacles;
+  return {{network, "asks for RDMA, which cannot be used",
+           obstacles.empty() ? "no port is active" : obstacles.front().fact,
+           obstacles.empty() ? network.undo() : obstacles.front().fix}};
+}
 
 BadSettings bad_nccl_settings(const NodeCase& one) {
   const NodeSnapshot& node = one.node;
@@ -23,13 +34,7 @@ BadSettings bad_nccl_settings(const NodeCase& one) {
     found.push_back({ports, "matches no usable device",
                      devices_present(names_of(active_ports(node))), ports.undo()});
   }
-  const Setting network = nccl_setting(node, "NCCL_NET");
-  if (to_lower(network.value) == "ib" && one.plan.over_tcp) {
-    const Obstacles& obstacles = one.plan.obstacles;
-    found.push_back({network, "asks for RDMA, which cannot be used",
-                     obstacles.empty() ? "no port is active" : obstacles.front().fact,
-                     obstacles.empty() ? network.undo() : obstacles.front().fix});
-  }
+  append(found, bad_nccl_network(node));
   return found;
 }
 

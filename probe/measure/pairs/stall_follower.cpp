@@ -41,7 +41,7 @@ void StallFollower::raise_old_suspicions() {
 
 // One end's outages may have hit both tries.
 void StallFollower::suspect_ends_of_cut_pairs() {
-  if (table().pairs.empty() || table().all_pairs_pass()) return;
+  if (!table().has_failed_pair()) return;
   const Comparison comparison(table(), expect_);
   for (const Suspect& suspect : find_suspects(comparison, Symptom::NoContact)) {
     const PairTiming& pair = table().pairs[suspect.pairs.front()];

@@ -79,6 +79,7 @@ int cuCtxSetCurrent(void* context) {
   return 0;
 }
 int cuDevicePrimaryCtxRelease_v2(int /*device*/) {
+  if (standin::is_planted("slow-close")) ::sleep(3);
   note("closes with " + std::to_string(blocks_held) + " blocks");
   return 0;
 }

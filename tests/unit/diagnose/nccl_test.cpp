@@ -157,6 +157,13 @@ TEST(Nccl, SettingsAreJudgedBesideAnMpiToo) {
        },
        "warning bad-transport-setting cn1",
        {"sed -i"}},
+      {"it must use RDMA, and can", [](Scene& s) { with_both(s).set("NCCL_NET", "IB"); }, ""},
+      {"it must use RDMA, and there is none",
+       [](Scene& s) {
+         s.each([](NodeSnapshot& node) { node.nccl_beside_mpi.emplace(); }).set("NCCL_NET", "IB");
+       },
+       "warning bad-transport-setting cn[1-3]",
+       {"no port is active"}},
       {"the program has no NCCL", [](Scene& s) { s.rdma().set("NCCL_IB_DISABLE", "1"); }, ""},
   });
   Scene scene;
