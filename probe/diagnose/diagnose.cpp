@@ -7,6 +7,7 @@
 #include "diagnose/folding.hpp"
 #include "diagnose/gpus.hpp"
 #include "diagnose/nccl.hpp"
+#include "diagnose/other_traffic.hpp"
 #include "diagnose/rails.hpp"
 #include "diagnose/rules/rules.hpp"
 #include "diagnose/timings.hpp"
@@ -193,6 +194,12 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
     // A site's figures are those of its MPI.
     TimingJudgement timings = judge_timings(
         evidence.probe->timings, job.uses_nccl ? Expectations() : evidence.step.config.expect);
+    const auto devices_of = [&](const std::string& host) {
+      const auto one = std::find_if(job.nodes.begin(), job.nodes.end(),
+                                    [&](const NodeCase& any) { return any.node.name == host; });
+      return one == job.nodes.end() ? Lines() : one->devices_in_use();
+    };
+    excuse_busy_links(evidence.probe->traffic, devices_of, timings);
     append(findings, std::move(timings.findings));
     undecided = timings.undecided;
     diagnosis.coverage = timings.coverage;

@@ -38,16 +38,38 @@ Finding slow_gpu(const std::string& gpu, const Finding& of_node, bool by_nccl) {
   return blaming(node, std::move(finding));
 }
 
+bool is_broken_path(const Finding& finding) {
+  return finding.traffic && finding.traffic->symptom != Symptom::LowBandwidth &&
+         finding.traffic->symptom != Symptom::HighLatency;
+}
+
+// Only a warning too, and the node may serve a job that gets its other GPUs.
+Finding broken_path(const std::string& gpu, Finding finding) {
+  finding.severity = Severity::Warning;
+  finding.summary = fmt::format("from {}, {}", gpu, finding.summary);
+  finding.advice = "ask your site to check that GPU, the adapter next to it, and its cable";
+  finding.avoid.clear();
+  finding.traffic.reset();
+  return finding;
+}
+
+// Where none did, the probe may be using the library wrongly.
+bool has_passed_a_buffer(const GpuRun& run) {
+  return std::any_of(run.timings.pairs.begin(), run.timings.pairs.end(), [](const auto& pair) {
+    return pair.status == PairStatus::Ok && pair.bandwidth_MBps > 0;
+  });
+}
+
 }  // namespace
 
 bool judge_gpus(const Case& job, Transport& transport, Findings& findings) {
   if (!job.evidence.probe) return false;
   const std::vector<GpuRun>& runs = job.evidence.probe->gpus;
   std::map<std::string, Lines> untested_by_reason;
-  Findings slow;
+  Findings of_gpus;
   bool undecided = false;
-  // Where no device buffer ever got through, the probe may be using the library wrongly.
-  bool buffers_work = job.uses_nccl;
+  const bool buffers_work =
+      job.uses_nccl || std::any_of(runs.begin(), runs.end(), has_passed_a_buffer);
   for (const GpuRun& run : runs) {
     Rail& figures = transport.gpus.emplace_back();
     figures.device = fmt::format("GPU {}", transport.gpus.size() - 1);
@@ -63,7 +85,6 @@ bool judge_gpus(const Case& job, Transport& transport, Findings& findings) {
     const TimingJudgement judgement = judge_timings(run.timings, {});
     figures.pairs_measured = judgement.coverage.pairs_measured;
     figures.median_bandwidth_MBps = judgement.median_bandwidth_MBps;
-    buffers_work = buffers_work || figures.median_bandwidth_MBps > 0;
     bool is_unexplained = judgement.undecided;
     for (const Finding& finding : judgement.findings) {
       const auto is_named = [&](const std::string& node) {
@@ -74,14 +95,16 @@ bool judge_gpus(const Case& job, Transport& transport, Findings& findings) {
         continue;
       // NCCL's own probe has timed the first, and found nothing.
       if (is_slow_node(finding) && !(job.uses_nccl && &run == &runs.front())) {
-        slow.push_back(slow_gpu(figures.device, finding, job.uses_nccl));
+        of_gpus.push_back(slow_gpu(figures.device, finding, job.uses_nccl));
+      } else if (buffers_work && is_broken_path(finding)) {
+        of_gpus.push_back(broken_path(figures.device, finding));
       } else {
         is_unexplained = true;
       }
     }
     if (is_unexplained) leave_open("some pairs were slow or failed, and no GPU stands out", true);
   }
-  append(findings, std::move(slow));
+  append(findings, std::move(of_gpus));
   if (untested_by_reason.empty()) return false;
   Lines reasons;
   for (const auto& [reason, gpus] : untested_by_reason)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "diagnose/other_traffic.hpp"
 #include "diagnose/route.hpp"
 #include "diagnose/timings.hpp"
 #include "diagnose/wording.hpp"
@@ -177,11 +178,13 @@ bool judge_rails(const Evidence& evidence, Transport& transport, Findings& findi
     }
     // One rail alone need not reach what the site expects of all, so slow-fabric is not asked for.
     TimingJudgement judgement = judge_timings(run.timings, {});
+    excuse_busy_links(
+        run.traffic, [&](const std::string& /*host*/) { return Lines{run.device}; }, judgement);
     rail.pairs_measured = judgement.coverage.pairs_measured;
     rail.median_bandwidth_MBps = judgement.median_bandwidth_MBps;
     if (judgement.undecided) {
       undecided = true;
-      rail.untested_because = "something looked slow, and could not be retested";
+      rail.untested_because = "something looked slow, and could not be retested in quiet";
       untested_by_reason[rail.untested_because].push_back(run.device);
       untested.push_back(run.device);
     }

@@ -164,4 +164,18 @@ Route route_by_counters(const NodeSnapshot& node, const NodeTraffic& traffic) {
   return route;
 }
 
+double others_MBps(const NodeTraffic& traffic, const std::vector<std::string>& devices) {
+  const double seconds = traffic.after.seconds - traffic.before.seconds;
+  double most_bytes = 0;
+  for (const auto direction : {&TrafficCount::sent, &TrafficCount::received}) {
+    double bytes = -kMostOverheadShare * static_cast<double>(traffic.payload.*direction);
+    for (const auto kind : {&CounterSample::interfaces, &CounterSample::rdma_ports}) {
+      for (const std::string& device : devices)
+        bytes += counter_rise(traffic.before.*kind, traffic.after.*kind, device, direction);
+    }
+    most_bytes = std::max(most_bytes, bytes);
+  }
+  return seconds > 0 ? most_bytes / seconds / 1e6 : 0;
+}
+
 }  // namespace fabric_diag

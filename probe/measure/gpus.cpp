@@ -27,21 +27,6 @@ bool mpi_takes_device_buffers(const NodeSnapshot& node, const JobFolder& folder)
   return profile && profile->gpu.aware.value_or(false);
 }
 
-// That every node has; 0 if they are not to be timed.
-std::size_t gpus_to_time(const ProbePlan& plan, const ProbeRun& main, const JobFolder& folder) {
-  if (!plan.tests.gpu || main.nodes.size() < 2 || !main.problem.empty() ||
-      !main.timings.all_pairs_pass()) {
-    return 0;
-  }
-  std::size_t count = SIZE_MAX;
-  for (const NodeSnapshot& node : main.nodes)
-    count = std::min(count, split(gpus_on(node), ",").size());
-  // NCCL's own probe has had as many as it had ranks.
-  if (plan.nccl)
-    return count * plan.nodes.size() > static_cast<std::size_t>(plan.tasks) ? count : 0;
-  return count > 0 && mpi_takes_device_buffers(main.nodes.front(), folder) ? count : 0;
-}
-
 std::string obstacle_to_gpus(const ProbePlan& plan, const ProbeRun& main, Deadline deadline) {
   const Setting transports = ucx_setting(main.nodes.front(), "UCX_TLS");
   const bool names_gpus = contains(transports.value, "cuda") || contains(transports.value, "rocm");
@@ -80,16 +65,16 @@ void probe_gpu_lanes(Controller& controller, ProgressLine& progress, std::vector
   const Lanes lanes = form_lanes(controller.placement());
   for (std::size_t gpu = 0; gpu < std::min(lanes.size(), runs.size()) && !deadline.passed();
        ++gpu) {
-    const Deadline end =
-        deadline.or_in(deadline.seconds_left() / static_cast<double>(runs.size() - gpu));
     PairProbe probe(controller, {lanes[gpu]}, {}, [&](const std::string& activity) {
       progress.set(fmt::format("GPU {}: {}", gpu, activity));
     });
-    probe.warm_up(end);
+    // A dead path shows only when its time-out is over, which a share of the time would cut short.
+    probe.warm_up(deadline);
     // An MPI that cannot take device buffers crashes on the first.
     const auto is_lost = [&](int rank) { return controller.is_lost(rank); };
     if (std::any_of(lanes[gpu].begin(), lanes[gpu].end(), is_lost)) return;
-    const bool finished = probe.measure(end);
+    const bool finished = probe.measure(
+        deadline.or_in(deadline.seconds_left() / static_cast<double>(runs.size() - gpu)));
     runs[gpu].timings = probe.table();
     if (!finished) return;
   }
@@ -97,9 +82,21 @@ void probe_gpu_lanes(Controller& controller, ProgressLine& progress, std::vector
 
 }  // namespace
 
+std::size_t gpus_to_time(const ProbePlan& plan, const std::vector<NodeSnapshot>& nodes,
+                         const JobFolder& folder) {
+  if (!plan.tests.gpu || nodes.size() < 2) return 0;
+  std::size_t count = SIZE_MAX;
+  for (const NodeSnapshot& node : nodes) count = std::min(count, split(gpus_on(node), ",").size());
+  // NCCL's own probe has had as many as it had ranks.
+  if (plan.nccl)
+    return count * plan.nodes.size() > static_cast<std::size_t>(plan.tasks) ? count : 0;
+  return count > 0 && mpi_takes_device_buffers(nodes.front(), folder) ? count : 0;
+}
+
 std::vector<GpuRun> probe_gpus(ProbePlan plan, const ProbeRun& main, const JobFolder& folder,
                                Deadline deadline) {
-  std::vector<GpuRun> runs(gpus_to_time(plan, main, folder));
+  if (!main.problem.empty() || !main.timings.all_pairs_pass()) return {};
+  std::vector<GpuRun> runs(gpus_to_time(plan, main.nodes, folder));
   if (runs.empty()) return runs;
   plan = plan_for_gpus(std::move(plan), main, runs.size());
   std::string problem = obstacle_to_gpus(plan, main, deadline);
@@ -114,7 +111,9 @@ std::vector<GpuRun> probe_gpus(ProbePlan plan, const ProbeRun& main, const JobFo
       Controller controller(plan.nccl ? static_cast<Ranks&>(single_turns) : agents,
                             with_gpus_in_kinds(placement, agents.snapshots()));
       probe_gpu_lanes(controller, progress, runs, end);
-      failed = !interrupted() && (!agents.usable() || !agents.exits().empty());
+      const auto is_lost = [](const Member& one) { return one.has_exited || one.overdue; };
+      failed = !interrupted() && (!agents.usable() || std::any_of(agents.members().begin(),
+                                                                  agents.members().end(), is_lost));
     };
     const ProbeRun run = run_probe(plan, {}, folder, end, workload).run;
     // Many GPUs are slow to start, so a start may merely have lacked time, unless it is given up

@@ -8,6 +8,7 @@
 #include "measure/calls/checker.hpp"
 #include "measure/core/traffic_meter.hpp"
 #include "measure/follow_up.hpp"
+#include "measure/gpus.hpp"
 #include "measure/groups/team_tests.hpp"
 #include "measure/launcher_trial.hpp"
 #include "measure/like_application.hpp"
@@ -45,6 +46,8 @@ std::vector<Endpoint> placement_of(Agents& agents, const Variables& environment,
     Endpoint& endpoint = placement.at(member.greeting.world_rank) = nodes[member.record.host];
     endpoint.rank = member.greeting.world_rank;
     endpoint.host = member.record.host;
+    // On shared nodes, a job gets the adapter's socket on some and not on others.
+    if (member.is_far) endpoint.kind = digest(endpoint.kind);
   }
   return placement;
 }
@@ -243,8 +246,7 @@ class Prober {
           .wire(table, agents->snapshots(), expect_, value_of(plan_.environment, kRailVariable));
     });
     pairs.stalls().suspect(plan_.stall_suspects);
-    if (plan_.watches_links)
-      pairs.stalls().watch_from(agents->beacons().lit_at().value_or(monotonic_seconds()));
+    if (plan_.watches_links) pairs.stalls().watch(agents->beacons().watching_since());
     pairs.warm_up(work_end_);
     // The tools would take CPU from a rank, but one that stalls is not worth waiting for.
     agents->await_tools(work_end_.or_in(std::min(0.5, work_end_.seconds_left() / 10)));
@@ -324,8 +326,11 @@ class Prober {
         is_main_run() && (!plan_.calls.empty() || plan_.tries_own_launcher || plan_.nccl);
     const double trial_seconds = trials_follow ? std::min(3.0, 0.1 * work_end_.seconds_left()) : 0;
     // On a large job the pairs would use up the budget, and leave none for what follows them.
+    const bool launch_follows =
+        rails_follow(agents.snapshots()) ||
+        (is_main_run() && gpus_to_time(plan_, agents.snapshots(), folder_) > 0);
     const double kept_share =
-        std::min(0.75, (rails_follow(agents.snapshots()) ? 0.6 : 0) + (has_team_tests() ? 0.5 : 0));
+        std::min(0.75, (launch_follows ? 0.6 : 0) + (has_team_tests() ? 0.5 : 0));
     const double kept_seconds =
         std::max(kept_share * work_end_.seconds_left(), sampling_seconds / 2 + trial_seconds);
     const bool finished = pairs.measure(work_end_.earlier_by(kept_seconds));

@@ -6,11 +6,12 @@
 
 namespace fabric_diag {
 
-// The place of the adapter that shares the most PCI bridges with the GPU, by their paths in sysfs.
-// GPUs that are equally near to several take turns. -1 if none is under its host bridge.
+// The place of the adapter that shares the most of its way with the GPU. A way is the NUMA domain
+// and then the PCI bridges, as "0/pci0000:10/0000:10:01.0/0000:11:00.0". GPUs that are equally near
+// to several take turns. -1 if none is in its domain.
 inline int nearest_adapter(const std::string& gpu, int gpu_number,
                            const std::vector<std::string>& adapters) {
-  std::ptrdiff_t most_shared = 4;  // the slashes of "/sys/devices/pci0000:00/"
+  std::ptrdiff_t most_shared = 1;  // slashes
   std::vector<int> nearest;
   for (std::size_t place = 0; place < adapters.size(); ++place) {
     const std::string& adapter = adapters[place];

@@ -5,6 +5,8 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <cstring>
+#include <fstream>
 #include <memory>
 
 #include "control.hpp"
@@ -29,11 +31,16 @@ std::unique_ptr<Gpu> gpu_of_any_runtime(int number) {
   throw GpuError("neither CUDA's driver nor HIP can be loaded");
 }
 
+// As nearest_adapter takes it; "" if sysfs does not say.
 std::string place_on_bus(const std::string& address) {
+  const std::string folder = "/sys/bus/pci/devices/" + address;
   std::array<char, PATH_MAX> path{};
-  return ::realpath(("/sys/bus/pci/devices/" + address).c_str(), path.data()) != nullptr
-             ? path.data()
-             : "";
+  if (::realpath(folder.c_str(), path.data()) == nullptr) return "";
+  const char* const bridges = std::strstr(path.data(), "/pci");
+  if (bridges == nullptr) return "";
+  int domain = -1;
+  std::ifstream(folder + "/numa_node") >> domain;
+  return domain < 0 ? bridges + 1 : std::to_string(domain) + bridges;
 }
 
 // Only now is it known which of the node's GPUs the runtime means by its number.

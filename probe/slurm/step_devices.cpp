@@ -87,6 +87,10 @@ bool is_step(const Variables& record, const std::string& step) {
 
 bool StepDevices::has_gpus() const { return all_gpus || contains("," + gres, ",gpu:"); }
 
+bool StepDevices::shares_gpus() const {
+  return contains("," + gres, ",shard:") || contains("," + gres, ",mps:");
+}
+
 // Slurm does not count a step's GPUs by socket. It takes the option to mean that a node must have
 // one, and then gives the step all that the job has there. No other option allows uneven nodes.
 std::vector<std::string> StepDevices::srun_options() const {

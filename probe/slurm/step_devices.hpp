@@ -18,6 +18,8 @@ struct StepDevices {
   bool are_in_use = false;  // by another step of the job
 
   bool has_gpus() const;
+  // It has parts of GPUs, whose other parts go to other jobs.
+  bool shares_gpus() const;
   std::vector<std::string> srun_options() const;
   // For the srun that an mpirun starts. They replace the job's own request.
   void export_to(Variables& environment) const;

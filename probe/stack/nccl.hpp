@@ -14,6 +14,8 @@ bool leaves_fabric_to_nccl(const NodeSnapshot& node, const Plan& plan);
 // `list` is NCCL_IB_HCA.
 bool nccl_list_allows(const Setting& list, const NamedPort& port);
 
+// False where its own verbs are turned off, or cannot drive the fabric.
+bool nccl_may_read_port_list(const NodeSnapshot& node);
 // The active ports that NCCL_IB_HCA leaves.
 std::vector<NamedPort> nccl_ports(const NodeSnapshot& node);
 // Those that it starts over, and sends over unless it uses RDMA.

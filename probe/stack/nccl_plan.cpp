@@ -32,6 +32,10 @@ bool needs_plugin(const NamedPort& port) {
          port.port->link_layer == LinkLayer::OmniPath;
 }
 
+bool turns_rdma_off(const Setting& disable) {
+  return std::strtoll(disable.value.c_str(), nullptr, 0) != 0;
+}
+
 Obstacles nccl_obstacles(const NodeSnapshot& node, const NamedPort& port) {
   Obstacles obstacles;
   const auto add = [&](const Setting& setting, const std::string& effect) {
@@ -41,12 +45,18 @@ Obstacles nccl_obstacles(const NodeSnapshot& node, const NamedPort& port) {
   if (to_lower(network.value) == "socket") add(network, "allows only TCP");
   if (plugin_may_decide(node) || needs_plugin(port)) return obstacles;
   const Setting disable = nccl_setting(node, "NCCL_IB_DISABLE");
-  if (std::strtoll(disable.value.c_str(), nullptr, 0) != 0) add(disable, "turns RDMA off");
+  if (turns_rdma_off(disable)) add(disable, "turns RDMA off");
   if (nccl_ports(node).empty()) add(nccl_setting(node, "NCCL_IB_HCA"), "leaves no active port");
   return obstacles;
 }
 
 }  // namespace
+
+bool nccl_may_read_port_list(const NodeSnapshot& node) {
+  const auto port = best_port(node);
+  return !(port && needs_plugin(*port)) && !turns_rdma_off(nccl_setting(node, "NCCL_IB_DISABLE")) &&
+         to_lower(nccl_setting(node, "NCCL_NET").value) != "socket";
+}
 
 std::vector<NamedPort> nccl_ports(const NodeSnapshot& node) {
   const Setting list = nccl_setting(node, "NCCL_IB_HCA");

@@ -84,8 +84,17 @@ void Agents::take(const Message& message) {
       break;
     case Topic::Beacon:
       if (member.snapshot >= snapshots_.size()) break;
-      beacons_.join(message.task, snapshots_[member.snapshot],
-                    static_cast<int>(parse_unsigned(message.body).value_or(0)), session_);
+      if (const auto order =
+              beacons_.join(message.task, snapshots_[member.snapshot],
+                            static_cast<int>(parse_unsigned(message.body).value_or(0)))) {
+        session_.send(*order);
+      }
+      break;
+    case Topic::Heard:
+      beacons_.note_heard(message.task, parse_unsigned(message.body).value_or(0));
+      break;
+    case Topic::Far:
+      member.is_far = true;
       break;
     case Topic::Outage:
       beacons_.note_outage(message.task);

@@ -20,6 +20,7 @@ struct Member {
   bool arrived = false;
   bool leads_node = false;    // it replies even to orders that give it no work
   bool awaits_probe = false;  // it is sent the program once all have arrived
+  bool is_far = false;        // from its adapter, perhaps
   bool has_exited = false;
   bool overdue = false;
   RankGreeting greeting;  // while it comes in

@@ -8,7 +8,7 @@
 #include <sys/time.h>
 
 #include "model/timings.hpp"
-#include "stack/hardware.hpp"
+#include "stack/plan.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -43,30 +43,52 @@ std::map<std::string, std::string> fabric_addresses(const NodeSnapshot& node) {
   return others.empty() ? named : others;
 }
 
+// IPoIB and RoCE's interface share the port's cable.
+std::vector<std::string> ways_of_mpi(const NodeSnapshot& node) {
+  const Plan plan = make_plan(node, {});
+  const auto port = best_port(node);
+  return port && !plan.over_tcp ? port->port->interfaces : names_of(plan.interfaces);
+}
+
 }  // namespace
 
-void BeaconRing::join(int task, const NodeSnapshot& node, int port, Session& session) {
-  if (nodes_ < 2 || nodes_ > kMostBeaconNodes) return;
-  posts_[task] = {node.name, port, fabric_addresses(node)};
-  if (posts_.size() != nodes_) return;
+std::optional<std::string> BeaconRing::join(int task, const NodeSnapshot& node, int port) {
+  if (nodes_ < 2 || nodes_ > kMostBeaconNodes) return std::nullopt;
+  posts_[task] = {node.name, port, fabric_addresses(node), ways_of_mpi(node)};
+  if (posts_.size() != nodes_) return std::nullopt;
   // One word for each stream: TASK,ADDRESS,PORT.
   std::string order = ask::kBeacons;
   bool is_closed = true;
   auto sender = std::prev(posts_.end());
   for (auto next = posts_.begin(); next != posts_.end(); sender = next++) {
-    std::size_t streams = 0;
-    for (const auto& [interface, address] : next->second.addresses) {
+    Post& post = next->second;
+    bool takes_way_of_mpi = false;
+    for (const auto& [interface, address] : post.addresses) {
       const auto own = sender->second.addresses.find(interface);
-      if (own == sender->second.addresses.end() || own->second == address ||
-          next->second.port == 0 || ++streams > kMostBeaconStreams) {
+      if (own == sender->second.addresses.end() || own->second == address || post.port == 0 ||
+          post.streams == kMostBeaconStreams) {
         continue;
       }
-      order += fmt::format(" {},{},{}", sender->first, address, next->second.port);
+      ++post.streams;
+      takes_way_of_mpi = takes_way_of_mpi || is_one_of(interface, post.ways_of_mpi);
+      order += fmt::format(" {},{},{}", sender->first, address, post.port);
     }
-    is_closed = is_closed && streams > 0;
+    is_closed = is_closed && takes_way_of_mpi;
   }
-  session.send(order);
   if (is_closed) lit_at_ = monotonic_seconds();
+  return order;
+}
+
+void BeaconRing::note_heard(int task, std::size_t streams) {
+  if (const auto post = posts_.find(task); post != posts_.end())
+    post->second.streams_heard = streams;
+}
+
+std::optional<double> BeaconRing::watching_since() const {
+  const auto hears_all = [](const auto& post) {
+    return post.second.streams_heard >= post.second.streams;
+  };
+  return std::all_of(posts_.begin(), posts_.end(), hears_all) ? lit_at_ : std::nullopt;
 }
 
 void BeaconRing::note_outage(int task) {
@@ -100,11 +122,13 @@ void Beacon::aim(const std::string& line, int task) {
   }
 }
 
-bool Beacon::tend() {
-  if (!is_lit() || !due_.passed()) return false;
+Beacon::News Beacon::tend() {
+  if (!is_lit() || !due_.passed()) return {};
   due_ = Deadline::in(kIntervalSeconds);
   send_flashes();
-  return receive_flashes() && !std::exchange(has_reported_, true);
+  const std::size_t heard_before = heard_.size();
+  const bool has_outage = receive_flashes() && !std::exchange(has_reported_, true);
+  return {heard_.size() > heard_before ? heard_.size() : 0, has_outage};
 }
 
 void Beacon::send_flashes() {

@@ -10,7 +10,9 @@
 
 #include "model/snapshot.hpp"
 #include "step/ranks.hpp"
-#include "step/session.hpp"
+#include "step/wire.hpp"
+#include "support/deadline.hpp"
+#include "support/files.hpp"
 
 namespace fabric_diag {
 
@@ -19,12 +21,13 @@ class BeaconRing {
  public:
   // Without this call there are none.
   void expect(std::size_t nodes) { nodes_ = nodes; }
-  // A node's beacon is ready on this port.
-  void join(int task, const NodeSnapshot& node, int port, Session& session);
+  // A node's beacon is ready on this port. After the last, returns the order for all.
+  std::optional<std::string> join(int task, const NodeSnapshot& node, int port);
+  void note_heard(int task, std::size_t streams);
   void note_outage(int task);
 
-  // Monotonic. Empty unless every node has a way to the next.
-  std::optional<double> lit_at() const { return lit_at_; }
+  // Monotonic. Empty unless every node has heard the one before, on the links that MPI will take.
+  std::optional<double> watching_since() const;
   std::vector<Outage> take_outages() { return std::exchange(outages_, {}); }
 
  private:
@@ -32,6 +35,9 @@ class BeaconRing {
     std::string host;
     int port = 0;
     std::map<std::string, std::string> addresses;  // by interface
+    std::vector<std::string> ways_of_mpi;          // interfaces
+    std::size_t streams = 0;
+    std::size_t streams_heard = 0;
   };
 
   std::size_t nodes_ = 0;
@@ -50,8 +56,12 @@ class Beacon {
   // With the line that ask::kBeacons begins.
   void aim(const std::string& line, int task);
   bool is_lit() const { return socket_ && !end_.passed(); }
-  // Sends what is due, and reads what has come. True at the first outage.
-  bool tend();
+  struct News {
+    std::size_t streams_heard = 0;  // 0 unless there are more than before
+    bool has_outage = false;        // only the first
+  };
+  // Sends what is due, and reads what has come.
+  News tend();
 
  private:
   struct Stream {

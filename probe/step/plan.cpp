@@ -224,10 +224,13 @@ void adopt_containers_mpi(ProbePlan& plan, StepInfo& step, const MpiStack& mpi) 
 
 void give_devices(ProbePlan& plan, StepInfo& step, const StepDevices& devices) {
   plan.devices = devices;
-  // A context of ours would take that step's memory, or lock it out, and time its work too.
-  if (devices.are_in_use && devices.has_gpus()) {
+  // A context of ours would take the others' memory, or lock them out, and time their work too.
+  if (devices.shares_gpus() || (devices.are_in_use && devices.has_gpus())) {
     plan.tests.gpu = false;
-    if (plan.nccl && plan.obstacle.empty()) plan.obstacle = "another step is using the job's GPUs";
+    if (plan.nccl && plan.obstacle.empty()) {
+      plan.obstacle = devices.shares_gpus() ? "the job shares its GPUs with other jobs"
+                                            : "another step is using the job's GPUs";
+    }
   }
   if (plan.job_launcher) devices.export_to(plan.job_launcher->environment);
   step.launch_command = launch_line(plan);

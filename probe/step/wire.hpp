@@ -28,7 +28,9 @@ enum class Topic {
   Listening,   // these two answer the orders of a ReachTest
   Reached,
   Beacon,  // its port
+  Heard,   // how many of the streams to it
   Outage,
+  Far,     // its rank could not be bound near the adapter
   Series,  // from an inspector
   Hello,   // from a node's watcher, as are the rest
   Clock,
@@ -38,7 +40,8 @@ enum class Topic {
 };
 FD_NAMES(Topic, "arrived", "snapshot", "topology", "profile", "counters", "said", "printed",
          "exited", "killed", "cannot-run", "watch", "lacks-probe", "waits", "listening", "reached",
-         "beacon", "outage", "series", "hello", "clock", "sample", "departure", "goodbye")
+         "beacon", "heard", "outage", "far", "series", "hello", "clock", "sample", "departure",
+         "goodbye")
 
 // To the agents, which pass any other line on to their ranks.
 namespace ask {

@@ -38,3 +38,13 @@ a_slow_pair_is_cleared_only_by_measuring_it() {
   expect_text out '^cn2: cleared: .*6'
 }
 slow_scenario a_slow_pair_is_cleared_only_by_measuring_it -n 6
+
+a_node_whose_link_another_job_fills_is_not_blamed() {
+  on_node 2 timeout 60 python3 -c 'import socket
+flood = socket.socket(type=socket.SOCK_DGRAM)
+while True: flood.sendto(bytes(60000), ("10.78.0.1", 9))' &
+  run srun -N4 --fabric-diag=probe true
+  expect_findings ''
+  expect_text "$(step_folder)/report.txt" 'other traffic on node2'
+}
+slow_scenario a_node_whose_link_another_job_fills_is_not_blamed -n 4

@@ -63,6 +63,15 @@ SCRIPT
 }
 slow_scenario nccl_leaves_the_gpus_of_another_step_alone -n 2 -g 2
 
+a_dead_path_from_a_later_gpu_is_not_ok() {
+  make_gpu_venv
+  STANDIN_FAULT=cn2:dead-gpu-1 run srun -N4 --gpus-per-node=4 --fabric-diag=probe,budget=22 venv/bin/python
+  expect_status 0
+  expect_report '.verdict != "ok" and .exclude == []'
+  expect_report 'any(.findings[]; (.summary | test("^from GPU 1")) and any(.nodes[]; . == "node2"))'
+}
+slow_scenario a_dead_path_from_a_later_gpu_is_not_ok -n 4 -g 4
+
 the_application_waits_for_slow_contexts_to_go() {
   make_gpu_venv
   STANDIN_FAULT=cn2:slow-close on_gpus probe sh -c 'grep -c "closes with 0" gpu-ledger; venv/bin/torchrun'

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "diagnose/rules/rules.hpp"
+#include "stack/nccl.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -34,6 +35,7 @@ BadSettings bad_prefix_variables(const NodeCase& one) {
         std::pair("NCCL_IB_HCA", &ports)}) {
     const Setting setting = starts_with(variable, "NCCL_") ? nccl_setting(one.node, variable)
                                                            : variable_setting(one.node, variable);
+    if (names == &ports && !nccl_may_read_port_list(one.node)) continue;
     bool matches = !setting.includes();
     for (const std::string& prefix : split(setting.value, "=, ")) {
       const auto begins = [&](const std::string& name) { return starts_with(name, prefix); };

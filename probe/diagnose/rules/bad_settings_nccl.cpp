@@ -30,7 +30,7 @@ BadSettings bad_nccl_settings(const NodeCase& one) {
                      breaks});
   }
   const Setting ports = nccl_setting(node, "NCCL_IB_HCA");
-  if (ports.includes() && nccl_ports(node).empty()) {
+  if (ports.includes() && nccl_ports(node).empty() && nccl_may_read_port_list(node)) {
     found.push_back({ports, "matches no usable device",
                      devices_present(names_of(active_ports(node))), ports.undo()});
   }

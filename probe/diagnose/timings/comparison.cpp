@@ -136,8 +136,9 @@ Grade Comparison::grade_stalls(std::uint32_t pair) const {
 std::vector<std::uint32_t> Comparison::number_kinds() {
   std::set<std::string_view> names;
   for (const Endpoint& endpoint : table_.endpoints) names.insert(parts_of_kind(endpoint).first);
-  // No job has that many generations: kinds that set every node apart say nothing.
-  const bool are_telling = names.size() < std::max<std::size_t>(node_count_, 4);
+  // No job has that many generations, so such labels in a saved table say nothing. The probe's own
+  // kinds do, as where each node has other GPUs or CPUs to spare.
+  const bool are_telling = table_.screened || names.size() < std::max<std::size_t>(node_count_, 4);
 
   std::map<std::pair<std::string_view, float>, std::uint32_t> numbers;
   std::map<std::uint32_t, std::set<std::uint32_t>> nodes;

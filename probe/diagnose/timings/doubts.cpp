@@ -86,6 +86,55 @@ void note_slow_crossing(const Comparison& comparison, Findings& findings) {
       "ask your site whether the uplinks are meant to be slower than a node's link"));
 }
 
+// The best of the pairs between the same kinds of node that have fewer switches between them.
+const PeerGroup* nearer_rival(const Comparison& comparison, const PeerGroup& group) {
+  const TimingTable& table = comparison.table();
+  const auto kinds_of = [&](const PeerGroup& one) {
+    const PairTiming& pair = table.pairs[one.pairs.front()];
+    return std::tie(table.endpoints[pair.src].kind, table.endpoints[pair.dst].kind);
+  };
+  const PeerGroup* best = nullptr;
+  for (const PeerGroup& other : comparison.groups()) {
+    if (other.hops > 0 && other.hops < group.hops && kinds_of(other) == kinds_of(group) &&
+        (best == nullptr || other.bandwidth_MBps > best->bandwidth_MBps)) {
+      best = &other;
+    }
+  }
+  return best;
+}
+
+// A node that is alone at its distance sets its own standard. True if one is far behind the nearer
+// pairs, for which the node or an uplink may be to blame.
+bool note_lone_nodes(const Comparison& comparison, Findings& findings) {
+  constexpr double kLeastShare = 0.75;
+  constexpr double kMostLatencyFactor = 6;
+  const TimingTable& table = comparison.table();
+  for (const PeerGroup& group : comparison.groups()) {
+    if (!group.way.is_plain() || !group.comparable || group.standard != Standard::Peers) continue;
+    const std::optional<std::uint32_t> end = common_end(table, group);
+    const PeerGroup* const rival = end ? nearer_rival(comparison, group) : nullptr;
+    if (!end || rival == nullptr) continue;
+    const bool is_slow =
+        group.best_MBps > 0 && group.best_MBps < kLeastShare * rival->bandwidth_MBps;
+    const bool is_late =
+        rival->latency_us > 0 && group.latency_us > kMostLatencyFactor * rival->latency_us;
+    if (!is_slow && !is_late) continue;
+    const std::string& host = table.endpoints[*end].host;
+    findings.push_back(timing_note(
+        FindingId::NothingToCompare,
+        fmt::format("{} is slow, or the way to it: no other node is as far from the rest", host),
+        {is_slow
+             ? fmt::format("at best {} MB/s; nearer pairs: {} MB/s",
+                           readable_number(group.best_MBps), readable_number(rival->bandwidth_MBps))
+             : fmt::format("{} us; nearer pairs: {} us", readable_number(group.latency_us),
+                           readable_number(rival->latency_us))},
+        "probe it with two more nodes under its own switch, or leave it out of the job"));
+    findings.back().nodes = {host};
+    return true;
+  }
+  return false;
+}
+
 // Slurm does not say how its blocks, rings or tori are joined, or how well.
 void note_slow_unit(const Comparison& comparison, Findings& findings) {
   const TimingTable& table = comparison.table();
@@ -266,13 +315,14 @@ void note_doubts(const Comparison& comparison, const std::vector<Suspect>& uncon
   const bool lacks_retests = note_unconfirmed(comparison, unconfirmed, findings);
   const bool lacks_columns = note_unread_columns(comparison.table(), findings);
   const bool may_stall = note_open_stalls(comparison, findings);
-  judgement.undecided =
-      note_fast_minority(comparison, findings) || lacks_retests || lacks_columns || may_stall;
+  const bool has_lone_node = note_lone_nodes(comparison, findings);
+  judgement.undecided = note_fast_minority(comparison, findings) || has_lone_node ||
+                        lacks_retests || lacks_columns || may_stall;
   note_congestion(comparison, unconfirmed, findings);
   if (judgement.coverage.pairs_measured > 0) note_missing_comparison(comparison, findings);
   note_rare_kinds(comparison, findings);
   note_common_end(comparison, findings);
-  note_slow_crossing(comparison, findings);
+  if (!has_lone_node) note_slow_crossing(comparison, findings);
   note_slow_unit(comparison, findings);
   note_unused_map(comparison.table(), findings);
   note_partial_coverage(comparison.table(), judgement.coverage, findings);

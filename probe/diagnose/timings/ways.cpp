@@ -44,16 +44,6 @@ void hold_to_level(const Level& due, PeerGroup& group) {
   }
 }
 
-bool has_one_common_end(const TimingTable& table, const PeerGroup& group) {
-  const PairTiming& first = table.pairs[group.pairs.front()];
-  const auto is_in_all = [&](std::uint32_t end) {
-    return std::all_of(group.pairs.begin(), group.pairs.end(), [&](std::uint32_t pair) {
-      return table.pairs[pair].src == end || table.pairs[pair].dst == end;
-    });
-  };
-  return is_in_all(first.src) || is_in_all(first.dst);
-}
-
 void compare_crossings(const TimingTable& table, const std::vector<PeerGroup*>& groups) {
   Level best;
   std::map<std::uint32_t, Level> best_of_unit;
@@ -70,7 +60,7 @@ void compare_crossings(const TimingTable& table, const std::vector<PeerGroup*>& 
                     latencies.empty() ? kNoBound : quantile(latencies, 0.5)};
   for (PeerGroup* group : groups) {
     Level due;
-    if (groups.size() > 1 && has_one_common_end(table, *group)) due = usual;
+    if (groups.size() > 1 && common_end(table, *group)) due = usual;
     // A unit that does well with one other has sound links, and the rest is distance.
     for (const std::uint32_t unit : group->way.units) {
       const Level& own = best_of_unit[unit];
@@ -150,7 +140,7 @@ void Ways::compare_distances(const TimingTable& table,
   witnesses.resize(std::min(witnesses.size(), kMostWitnesses));
 
   for (PeerGroup* group : groups) {
-    if (group->pairs.size() > kFewPairs && !has_one_common_end(table, *group)) continue;
+    if (group->pairs.size() > kFewPairs && !common_end(table, *group)) continue;
     Level due;
     for (const auto& [way, level] : witnesses) {
       if (way.steps != group->way.steps) due.take_better(level, stretch(group->way, way));
@@ -171,6 +161,17 @@ void Ways::compare(const TimingTable& table, std::vector<PeerGroup>& groups) con
       compare_distances(table, family);
     }
   }
+}
+
+std::optional<std::uint32_t> common_end(const TimingTable& table, const PeerGroup& group) {
+  const PairTiming& first = table.pairs[group.pairs.front()];
+  for (const std::uint32_t end : {first.src, first.dst}) {
+    const auto has_it = [&](std::uint32_t pair) {
+      return table.pairs[pair].src == end || table.pairs[pair].dst == end;
+    };
+    if (std::all_of(group.pairs.begin(), group.pairs.end(), has_it)) return end;
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> enclosures_of(const Endpoint& endpoint) {

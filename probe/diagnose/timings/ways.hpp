@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -50,6 +51,9 @@ class Ways {
   std::vector<std::array<int, 3>> extents_;  // 0 when unknown
   std::array<int, 3> least_extent_{};        // no axis wraps around sooner
 };
+
+// The endpoint that is in every pair of the group, if there is one.
+std::optional<std::uint32_t> common_end(const TimingTable& table, const PeerGroup& group);
 
 // What its traffic to the outside shares, the widest first: its switches, else its unit.
 std::vector<std::string> enclosures_of(const Endpoint& endpoint);

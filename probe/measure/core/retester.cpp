@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kSettlingSeconds = 4;
 constexpr int kMostWastedRetests = 6;
+constexpr int kMostAbsences = 2;
 constexpr std::size_t kWidestSureBatch = 16;
 // The likeliest suspects come first. When this many batches of them were fine, the probe's own
 // traffic has made the rest.
@@ -91,7 +92,9 @@ void Retester::run(double seconds, Deadline end) {
 // A bad result counts against the fabric only if busy CPUs do not account for it.
 bool Retester::is_credible(const Comparison& comparison, Symptom symptom,
                            const RetestResult& result, double last_MBps) {
-  if (symptom == Symptom::NoContact) return true;
+  // Not for ever: a library that blocks in a call to a lost peer looks absent too.
+  if (symptom == Symptom::NoContact)
+    return !result.was_absent || attempts_[result.pair].wasted >= kMostAbsences;
   const double share = comparison.share_of_normal(result.pair, symptom);
   if (symptom == Symptom::HighLatency)
     return 1 - result.pings_preempted > kPoorLatencyFactor * share;

@@ -16,7 +16,8 @@ struct RetestResult {
   // As in a Sample.
   double pings_preempted = 0;
   double stream_preempted = 0;
-  double stream_busy = 0;  // of the busier rank, as in a Reading
+  double stream_busy = 0;   // of the busier rank, as in a Reading
+  bool was_absent = false;  // a rank was, for much of the time that its peer waited
 };
 
 // The probe or `stress`, which each have their own experiments and way to fill the table.

@@ -92,15 +92,17 @@ std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, 
   }
 
   std::vector<RetestResult> results;
-  for (const Sample& sample : controller_.run(
-           {transfer, kRetestStretch * kScreeningPatienceSeconds, schedule}, deadline)) {
+  constexpr double kPatienceSeconds = kRetestStretch * kScreeningPatienceSeconds;
+  for (const Sample& sample : controller_.run({transfer, kPatienceSeconds, schedule}, deadline)) {
     log_.record(sample, transfer.both_ways, {});
     if (sample.is_missed()) continue;
     const auto add = [&](int sender, int receiver, const Reading& reading) {
-      results.push_back({log_.pair_of(sender, receiver), reading.bandwidth_MBps,
-                         sample.pings_preempted(), sample.stream_preempted(),
-                         0.01 * std::max(sample.sender.stream_busy_percent,
-                                         sample.receiver.stream_busy_percent)});
+      results.push_back(
+          {log_.pair_of(sender, receiver), reading.bandwidth_MBps, sample.pings_preempted(),
+           sample.stream_preempted(),
+           0.01 * std::max(sample.sender.stream_busy_percent, sample.receiver.stream_busy_percent),
+           std::max(sample.sender.waits.absent_seconds, sample.receiver.waits.absent_seconds) >
+               kPatienceSeconds / 2});
     };
     add(sample.match.sender, sample.match.receiver, sample.receiver);
     if (transfer.both_ways) add(sample.match.receiver, sample.match.sender, sample.sender);

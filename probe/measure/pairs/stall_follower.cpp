@@ -80,17 +80,36 @@ bool StallFollower::follow(Deadline deadline) {
   return stretches > 0;
 }
 
+void StallFollower::watch(std::optional<double> beacons_since) {
+  const double now = monotonic_seconds();
+  has_beacons_ = beacons_since.has_value();
+  watch_end_ = Deadline::in(beacons_since.value_or(now) + kLeastWatchSeconds - now);
+}
+
 void StallFollower::finish_watch(Deadline deadline) {
   const double seconds = watch_end_.or_in(deadline.seconds_left() / 4).seconds_left();
-  if (seconds < kShortestStallSeconds || !controller_.usable()) return;
+  if (seconds < kShortestStallSeconds) return;
+  std::set<std::string> watched;
+  watch_unwatched(watched, seconds, deadline);
+  // Of an odd number of nodes, one has had no partner.
+  if (!has_beacons_) watch_unwatched(watched, seconds, deadline);
+}
+
+void StallFollower::watch_unwatched(std::set<std::string>& watched, double seconds,
+                                    Deadline deadline) {
+  if (!controller_.usable()) return;
   const std::vector<Endpoint>& ends = table().endpoints;
   std::set<std::string_view> busy;
   std::vector<std::uint32_t> pairs;
   for (std::uint32_t pair = 0; pair < table().pairs.size(); ++pair) {
     const std::string& src = ends[table().pairs[pair].src].host;
     const std::string& dst = ends[table().pairs[pair].dst].host;
-    if (src == dst || busy.count(src) + busy.count(dst) > 0 || !can_beat(pair)) continue;
+    if (src == dst || watched.count(src) > 0 || busy.count(src) + busy.count(dst) > 0 ||
+        !can_beat(pair)) {
+      continue;
+    }
     busy.insert({src, dst});
+    watched.insert({src, dst});
     pairs.push_back(pair);
   }
   for (const Sample& sample : beat(pairs, seconds, deadline)) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 
 #include "measure/pairs/pair_log.hpp"
@@ -23,11 +24,9 @@ class StallFollower {
   void raise_old_suspicions();
   void suspect_ends_of_cut_pairs();
 
-  // The links have been watched since then. If the measurements are over too soon after that,
-  // finish_watch has all nodes keep up a heartbeat.
-  void watch_from(double start) {
-    watch_end_ = Deadline::in(start + kLeastWatchSeconds - monotonic_seconds());
-  }
+  // If the measurements are over too soon after the beacons began, or after this call where there
+  // are none, finish_watch has all nodes keep up a heartbeat.
+  void watch(std::optional<double> beacons_since);
   void finish_watch(Deadline deadline);
 
   // Returns whether there was any to follow. The last heartbeat begins before `deadline`.
@@ -41,6 +40,8 @@ class StallFollower {
 
   const TimingTable& table() const { return log_.table(); }
   bool can_beat(std::uint32_t pair) const;
+  // One heartbeat for hosts that are not yet in `watched`, which it adds them to.
+  void watch_unwatched(std::set<std::string>& watched, double seconds, Deadline deadline);
   Samples beat(const std::vector<std::uint32_t>& pairs, double seconds, Deadline deadline);
 
   Controller& controller_;
@@ -50,6 +51,7 @@ class StallFollower {
   std::map<std::string, std::vector<std::string>> old_suspects_;
   std::set<int> stalling_ranks_;
   double seconds_left_ = kMostFollowingSeconds;
+  bool has_beacons_ = false;
   Deadline watch_end_ = Deadline::in(0);
 };
 

@@ -101,8 +101,9 @@ class Agent {
       if (!sent_probe.empty()) compiled_ = probe_from_text(sent_probe);
       AgentOptions options = options_;
       if (compiled_) options.compiled = path_of(compiled_);
-      rank_ = std::make_unique<RankProcess>(
-          rank_command(options, node_, environment_, {task_, local_task_}));
+      const TaskPlace place{task_, local_task_};
+      if (!bind_for_rank(node_, environment_, place)) send(Topic::Far, "");
+      rank_ = std::make_unique<RankProcess>(rank_command(options, node_, environment_, place));
     } catch (const std::exception& error) {
       send(Topic::CannotRun, error.what());
     }
@@ -144,7 +145,9 @@ class Agent {
     const double pause = beacon_.is_lit() ? Beacon::kIntervalSeconds : 0.5;
     ::poll(watched.data(), watched.size(),
            rank_ && rank_->control() < 0 ? 2 : static_cast<int>(1e3 * pause));
-    if (beacon_.tend()) send(Topic::Outage, "");
+    const Beacon::News news = beacon_.tend();
+    if (news.streams_heard > 0) send(Topic::Heard, std::to_string(news.streams_heard));
+    if (news.has_outage) send(Topic::Outage, "");
     if (rank_) attend_to_rank(watched[1].revents != 0, watched[2].revents != 0);
     if (finishing_ && !rank_) return false;
     return watched[0].revents == 0 || read_some(input_, orders_);

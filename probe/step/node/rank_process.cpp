@@ -1,6 +1,5 @@
 #include "step/node/rank_process.hpp"
 
-#include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -12,10 +11,10 @@
 #include "stack/intent.hpp"
 #include "stack/library.hpp"
 #include "stack/rail_variables.hpp"
+#include "step/node/binding.hpp"
 #include "step/node/nccl_rank.hpp"
 #include "support/installation.hpp"
 #include "support/programs.hpp"
-#include "support/ranges.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -28,26 +27,6 @@ std::string take_whole_lines(std::string& buffer) {
   std::string lines = buffer.substr(0, buffer.rfind('\n') + 1);
   buffer.erase(0, lines.size());
   return lines;
-}
-
-// Left to the scheduler, some nodes' ranks would sit on the far socket and look like slow nodes.
-void bind_near_adapter(const NodeSnapshot& node, const std::string& rail, int place_on_node) {
-  const auto chosen_for_mpi = chosen_ports(node, {});
-  std::string near = chosen_for_mpi.empty() ? "" : chosen_for_mpi.front().device->pci.local_cpus;
-  for (const NamedPort& port : all_ports(node)) {
-    if (port.name == rail) near = port.device->pci.local_cpus;
-  }
-  if (const NetInterface* interface = interface_named(node, rail)) near = interface->pci.local_cpus;
-  cpu_set_t allowed;
-  cpu_set_t chosen;
-  CPU_ZERO(&chosen);
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-  for (const int cpu : parse_cpu_list(near)) {
-    if (cpu < CPU_SETSIZE && CPU_ISSET(cpu, &allowed)) CPU_SET(cpu, &chosen);
-  }
-  // The ranks of a full node would crowd these CPUs.
-  if (CPU_COUNT(&chosen) >= std::max(2, place_on_node + 1))
-    ::sched_setaffinity(0, sizeof chosen, &chosen);
 }
 
 void tell_of_gpu(const NodeSnapshot& node, int number, Variables& environment) {
@@ -63,7 +42,21 @@ void tell_of_gpu(const NodeSnapshot& node, int number, Variables& environment) {
   }
 }
 
+// Its rail or "", and its place among the node's ranks that have the same.
+std::pair<std::string, int> rail_of_rank(const Variables& environment, TaskPlace place) {
+  const std::vector<std::string> rails = split(value_of(environment, kRailVariable), ",");
+  const int count = static_cast<int>(rails.size());
+  if (count == 0) return {"", place.on_node};
+  return {rails[place.on_node % count], place.on_node / count};
+}
+
 }  // namespace
+
+bool bind_for_rank(const NodeSnapshot& node, const Variables& environment, TaskPlace place) {
+  const auto [rail, place_on_rail] = rail_of_rank(environment, place);
+  // NCCL binds its own threads.
+  return node.nccl || bind_near_adapter(node, rail, place_on_rail);
+}
 
 Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Variables environment,
                      TaskPlace place) {
@@ -82,13 +75,10 @@ Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Vari
   environment.emplace("UCX_WARN_UNUSED_ENV_VARS", "n");
   fit_cray_settings_to_probe(environment);
   if (environment.count(kGpuVariable) != 0) tell_of_gpu(node, place.on_node, environment);
-  const std::vector<std::string> rails = split(value_of(environment, kRailVariable), ",");
-  const std::string rail = rails.empty() ? "" : rails[place.on_node % rails.size()];
-  if (!rail.empty()) {
+  if (const std::string rail = rail_of_rank(environment, place).first; !rail.empty()) {
     for (const auto& [name, value] : rail_variables(node, rail)) environment[name] = value;
     environment.erase("OMPI_MCA_btl_tcp_if_exclude");  // Open MPI refuses to have both lists
   }
-  bind_near_adapter(node, rail, place.on_node);
   if (!options.compiled.empty()) return {{options.compiled}, environment};
   const auto module = prebuilt_probe_for(node.mpi);
   if (!module) throw std::runtime_error("the task's environment has no MPI that the probe fits");

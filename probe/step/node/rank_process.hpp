@@ -12,7 +12,10 @@ struct TaskPlace {
   int on_node = 0;
 };
 
-// Also binds this process, and so the rank, near the node's adapter. Throws if there is no program.
+// Binds this process, and so the rank, near its adapter. False if the job has too few CPUs there.
+bool bind_for_rank(const NodeSnapshot& node, const Variables& environment, TaskPlace place);
+
+// Throws if there is no program.
 Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Variables environment,
                      TaskPlace place);
 

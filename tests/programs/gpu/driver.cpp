@@ -46,6 +46,8 @@ std::chrono::microseconds standin::time_on_bus(std::size_t bytes) {
   return std::chrono::microseconds(is_slow ? bytes / kSlowBytesPerMicrosecond : 0);
 }
 
+bool standin::has_dead_path() { return opened == 1 && is_planted("dead-gpu-1"); }
+
 void standin::hang() {
   while (true) ::pause();
 }

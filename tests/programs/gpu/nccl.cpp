@@ -162,7 +162,7 @@ int ncclCommInitRank(Comm** made, int ranks, Id id, int rank) {
 int ncclSend(const void* data, std::size_t count, int type, int peer, Comm* comm,
              standin::Stream* stream) {
   if (type != 0) return kInvalidArgument;
-  if (standin::is_planted("send-hangs")) standin::hang();
+  if (standin::is_planted("send-hangs") || standin::has_dead_path()) standin::hang();
   enqueue_message(*stream, socket_to(*comm, peer), true, standin::other_view(data), count);
   return 0;
 }

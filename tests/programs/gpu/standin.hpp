@@ -25,6 +25,7 @@ std::chrono::microseconds time_on_bus(std::size_t bytes);
 
 // True if STANDIN_FAULT is "HOST:fault" or "all:fault".
 bool is_planted(const char* fault);
+bool has_dead_path();
 [[noreturn]] void hang();
 
 }  // namespace standin

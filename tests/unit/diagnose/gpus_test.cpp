@@ -45,15 +45,34 @@ TEST(Gpus, AFailureLeavesTheVerdictOpenOnlyIfDeviceBuffersHaveWorked) {
   EXPECT_THAT(words_in(scene.diagnosis()), testing::HasSubstr("GPU 0, GPU 1: a rank failed"));
 }
 
+TEST(Gpus, ABrokenPathFromOneIsNamed) {
+  const auto with_broken = [](PairStatus status, bool are_all) {
+    Scene scene;
+    std::vector<GpuRun>& gpus = with_device_rate(scene, 19000, {}).run().gpus;
+    for (GpuRun& gpu : gpus) {
+      for (PairTiming& pair : gpu.timings.pairs) {
+        if (are_all || (&gpu == &gpus[1] && (pair.src == 1 || pair.dst == 1))) pair.status = status;
+      }
+    }
+    return scene.diagnosis();
+  };
+  EXPECT_EQ(problems_in(with_broken(PairStatus::Corrupt, false)), "warning data-corruption cn2");
+  const Diagnosis cut = with_broken(PairStatus::Unreachable, false);
+  EXPECT_EQ(problems_in(cut), "warning unreachable-node cn2");
+  EXPECT_THAT(words_in(cut), testing::HasSubstr("from GPU 1"));
+  EXPECT_EQ(problems_in(with_broken(PairStatus::Corrupt, true)), "");
+}
+
 TEST(Gpus, TakeTheAdapterThatSharesTheMostBridges) {
-  const std::string root = "/sys/devices/pci0000:10/0000:10:01.0/";
+  const std::string root = "0/pci0000:10/0000:10:01.0/";
   const std::vector<std::string> adapters = {
       root + "0000:11:00.0/0000:13:00.0", root + "0000:12:00.0/0000:14:00.0",
-      root + "0000:12:00.0/0000:14:00.1", "/sys/devices/pci0000:80/0000:80:01.0/0000:81:00.0"};
+      root + "0000:12:00.0/0000:14:00.1", "1/pci0000:80/0000:80:01.0/0000:81:00.0"};
   EXPECT_EQ(nearest_adapter(root + "0000:11:00.0/0000:15:00.0", 1, adapters), 0);
   EXPECT_EQ(nearest_adapter(root + "0000:12:00.0/0000:16:00.0", 2, adapters), 1);
   EXPECT_EQ(nearest_adapter(root + "0000:12:00.0/0000:17:00.0", 3, adapters), 2);
-  EXPECT_EQ(nearest_adapter("/sys/devices/pci0000:40/0000:41:00.0", 0, adapters), -1);
+  EXPECT_EQ(nearest_adapter("1/pci0000:40/0000:41:00.0", 0, adapters), 3);
+  EXPECT_EQ(nearest_adapter("10/pci0000:40/0000:41:00.0", 0, adapters), -1);
   EXPECT_EQ(nearest_adapter("", 0, {""}), -1);
 }
 

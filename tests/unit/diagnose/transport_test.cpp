@@ -64,6 +64,25 @@ TEST(Transport, TheWarmUpIsNotTakenForOtherJobsTraffic) {
   EXPECT_THAT(scene.diagnosis().transport.devices, testing::ElementsAre("fab0"));
 }
 
+TEST(Transport, ANodeWhoseLinkOthersFillIsNotBlamed) {
+  const auto with_others = [](int node, const std::string& device, std::uint64_t bytes) {
+    Scene scene(4);
+    scene.probed(50).moved("fab0").moved("mgmt0", 0);
+    for (PairTiming& pair : scene.run().timings.pairs) {
+      if (pair.src == 1) pair.bandwidth_MBps = 20;
+    }
+    scene.traffic(node).after.interfaces[device].sent += bytes;
+    return scene.diagnosis();
+  };
+  const Diagnosis busy = with_others(2, "fab0", 25'000'000);
+  EXPECT_EQ(problems_in(busy), "");
+  EXPECT_EQ(busy.verdict, Verdict::Incomplete);
+  EXPECT_THAT(words_in(busy), testing::HasSubstr("other traffic on cn2"));
+  EXPECT_EQ(problems_in(with_others(2, "fab0", 5'000'000)), "fault slow-node cn2");
+  EXPECT_EQ(problems_in(with_others(2, "mgmt0", 25'000'000)), "fault slow-node cn2");
+  EXPECT_EQ(problems_in(with_others(3, "fab0", 25'000'000)), "fault slow-node cn2");
+}
+
 TEST(Transport, CountersShowTheRoute) {
   const std::pair<void (*)(Scene&), const char*> cases[] = {
       {[](Scene& s) { s.probed().moved("fab0").moved("mgmt0", 0.01); }, "TCP on fab0"},

@@ -262,6 +262,44 @@ TEST(PairProbe, AFrozenRankBlamesNobodyWhoWaitedForIt) {
   EXPECT_EQ(judgement.coverage.pairs_measured, 7U * 6);
 }
 
+TEST(PairProbe, ARankThatIsAwayForSomeTriesCutsNoPair) {
+  Trial trial(MadeUpFabric(3));
+  trial.ranks.absences = 3;
+  EXPECT_THAT(accusations(trial.run().findings), testing::IsEmpty());
+  EXPECT_EQ(trial.ranks.absences, 0);
+}
+
+TEST(PairProbe, NodesThatAllDifferAreBlamedOnlyWhenCrippled) {
+  for (const float share : {0.6F, 0.1F}) {
+    MadeUpFabric fabric(5);
+    for (Endpoint& end : fabric.placement) end.kind = "GPUs of " + end.host;
+    fabric.slow_down([](int src, int dst) { return src == 1 || dst == 1; }, share);
+    EXPECT_EQ(join(accusations(Trial(fabric).run().findings), ";"),
+              share < 0.3 ? "slow-node n1" : "");
+  }
+}
+
+TEST(PairProbe, ASlowNodeThatIsAloneUnderItsSwitchIsNotOk) {
+  const auto of_last = [](int src, int dst) { return src == 6 || dst == 6; };
+  for (const int per_leaf : {6, 3}) {
+    MadeUpFabric healthy(7, per_leaf);
+    healthy.placement.back().switches = {"spine", "other pod", "other leaf"};
+    healthy.delay(of_last, 3);
+    EXPECT_FALSE(Trial(healthy).run().undecided);
+    MadeUpFabric slow = healthy;
+    slow.slow_down(of_last, 0.1);
+    MadeUpFabric late = healthy;
+    late.delay(of_last, 5);
+    for (const MadeUpFabric& fabric : {slow, late}) {
+      const TimingJudgement judgement = Trial(fabric).run();
+      EXPECT_TRUE(judgement.undecided);
+      ASSERT_EQ(judgement.findings.size(), 1U);
+      EXPECT_EQ(judgement.findings[0].severity, Severity::Note);
+      EXPECT_THAT(judgement.findings[0].nodes, ElementsAre("n6"));
+    }
+  }
+}
+
 TEST(PairProbe, GoesOnWhereItsFirstRanksLeftOff) {
   Trial trial(MadeUpFabric(16));
   trial.ranks.most_turns = 5;

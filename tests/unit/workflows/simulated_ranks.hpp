@@ -28,6 +28,7 @@ class SimulatedRanks : public PlayedRanks {
     int until_turn = 0;
   } theft;
   double slow_pairs_recover_after_seconds = 1e9;
+  int absences = 0;           // rank 1 is away for so many of its matches with rank 2
   int flattered_sender = -1;  // its shortest streams read a tenth too high
 
  private:
@@ -48,8 +49,13 @@ class SimulatedRanks : public PlayedRanks {
           leaf_of(match.sender) == leaf_of(match.receiver)
               ? 1
               : std::max(crossing[leaf_of(match.sender)], crossing[leaf_of(match.receiver)]);
-      if (match.sender == frozen || match.receiver == frozen ||
-          fabric.bandwidth_MBps(match.sender, match.receiver) == 0) {
+      if (std::minmax({match.sender, match.receiver}) == std::pair(1, 2) &&
+          order.schedule.turns() == 1 && absences > 0) {
+        --absences;
+        sender.progress = receiver.progress = Progress::NoContact;
+        (match.sender == 1 ? sender : receiver).waits.absent_seconds = order.patience_seconds;
+      } else if (match.sender == frozen || match.receiver == frozen ||
+                 fabric.bandwidth_MBps(match.sender, match.receiver) == 0) {
         sender.progress = receiver.progress =
             order.schedule.turns() > 1 ? Progress::Missed : Progress::NoContact;
       } else if (transfer != nullptr) {

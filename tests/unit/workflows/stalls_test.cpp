@@ -227,8 +227,22 @@ TEST(Stalls, AnOutageBeforeOrAfterTheMeasurementsIsFollowed) {
     ranks.clock = is_before ? 0.5 : 1.2;
     PlayedProbe played(ranks, ranks.fabric.placement);
     if (is_before) ranks.outages = {{"n0", "n1"}};
-    if (!is_before) played.probe.stalls().watch_from(monotonic_seconds() + 5);
+    if (!is_before) played.probe.stalls().watch(monotonic_seconds() + 5);
     EXPECT_THAT(accusations(played.run().findings), testing::ElementsAre("unstable-link n1"));
+  }
+}
+
+TEST(Stalls, WithoutBeaconsTheOddNodeIsWatchedToo) {
+  for (int node = 0; node < 3; ++node) {
+    FlappingRanks ranks{MadeUpFabric(3)};
+    ranks.flaps = pairs_of_node(node);
+    ranks.period = 1;
+    ranks.down = 0.3;
+    ranks.clock = 0.35;
+    PlayedProbe played(ranks, ranks.fabric.placement);
+    played.probe.stalls().watch(std::nullopt);
+    EXPECT_THAT(accusations(played.run().findings),
+                testing::ElementsAre("unstable-link n" + std::to_string(node)));
   }
 }
 

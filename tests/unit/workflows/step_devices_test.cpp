@@ -4,6 +4,7 @@
 
 #include "slurm/commands.hpp"
 #include "slurm/step_room.hpp"
+#include "step/plan.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -18,6 +19,18 @@ std::string device_options(const std::string& job, const std::string& steps = ""
 TEST(StepDevices, AJobWithoutThemAsksForNothing) {
   EXPECT_EQ(device_options("TresPerTask=cpu=2"), "");
   EXPECT_EQ(device_options("", "StepId=7.0 TresPerStep=cpu:2"), "");
+}
+
+TEST(StepDevices, GpusThatOtherJobsShareAreNotTimed) {
+  for (const std::string gres : {"shard:1", "mps:50", "gpu:1"}) {
+    ProbePlan plan;
+    plan.methods.emplace_back();
+    plan.tests.gpu = true;
+    StepInfo step;
+    const auto steps = records_in("StepId=7.0 TresPerNode=gres/" + gres, "StepId");
+    give_devices(plan, step, devices_for({}, steps, "0"));
+    EXPECT_EQ(plan.tests.gpu, gres == "gpu:1") << gres;
+  }
 }
 
 TEST(StepDevices, EachReleasesSpellingIsRead) {
