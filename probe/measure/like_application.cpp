@@ -65,7 +65,7 @@ JobLauncher own_launcher_of(const ProbePlan& plan) {
 
 }  // namespace
 
-void choose_tests(ProbePlan& plan, const StepInfo& step) {
+void choose_tests(ProbePlan& plan, const StepInfo& step, const JobLauncher& launcher) {
   plan.tests = step.request.tests;
   if (!plan.tests.collectives) return;
   // The first node's second rank is only there for a pair within a node.
@@ -74,13 +74,13 @@ void choose_tests(ProbePlan& plan, const StepInfo& step) {
   // The probe deals mpirun's ranks out evenly, which would crowd a node of which the job has less.
   const bool has_own_shape = step.kind == StepKind::Srun ||
                              (step.kind == StepKind::Mpirun && step.tasks > 0 &&
-                              step.tasks <= nodes * fewest_slots_on_a_node(plan.environment));
+                              step.tasks <= nodes * fewest_slots_on_a_node(launcher.environment));
   plan.application_ranks = has_own_shape ? std::max(step.tasks, nodes) : own_ranks;
 }
 
 void follow_application(ProbePlan& plan, StepInfo& step, JobLauncher launcher) {
   if (step.request.mode != Mode::Probe) return;
-  choose_tests(plan, step);
+  choose_tests(plan, step, launcher);
   plan.calls = imported_calls(plan);
   if (launcher.can_be_repeated()) {
     start_through(std::move(launcher), plan);

@@ -6,7 +6,7 @@
 namespace fabric_diag {
 
 // Those that the step asks for. follow_application does this too.
-void choose_tests(ProbePlan& plan, const StepInfo& step);
+void choose_tests(ProbePlan& plan, const StepInfo& step, const JobLauncher& launcher = {});
 
 // `launcher` is the step's mpirun, if it has one.
 void follow_application(ProbePlan& plan, StepInfo& step, JobLauncher launcher = {});

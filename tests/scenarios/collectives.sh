@@ -55,9 +55,12 @@ collectives_have_the_steps_own_shape() {
   expect_report '.timings.collectives.ranks == 8'
   local launcher
   for launcher in "mpirun.openmpi -n 10 $PROGRAMS/hello" "mpirun.mpich -n 10 $PROGRAMS/hello-mpich"; do
-    batch -N4 -n12 --fabric-diag=probe,tests=collectives <<<"timeout 40 $launcher"
+    batch -N4 --ntasks-per-node=3 --fabric-diag=probe,tests=collectives <<<"timeout 40 $launcher"
     expect_report '.timings.collectives.ranks == 10'
   done
+  # Slurm gives the last of these nodes one slot.
+  batch -N4 -n12 --fabric-diag=probe,tests=collectives <<<"timeout 40 mpirun.openmpi -n 10 $PROGRAMS/hello"
+  expect_report '.timings.collectives.ranks == 4'
 }
 slow_scenario collectives_have_the_steps_own_shape -n 4
 

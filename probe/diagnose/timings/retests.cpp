@@ -206,7 +206,8 @@ Retests next_retests(const Comparison& comparison, std::size_t width, const Pair
     }
     if (symptom == Symptom::LowBandwidth && scope != RetestScope::Begun)
       offer_too_fast(comparison, batch);
-    if (!batch.pairs.empty()) return {symptom, batch.pairs};
+    if (!batch.pairs.empty())
+      return {symptom, batch.pairs, comparison.group_of(batch.pairs.front()).bandwidth_MBps};
   }
   return {};
 }

@@ -12,6 +12,7 @@ namespace fabric_diag {
 struct Retests {
   Symptom symptom = Symptom::LowBandwidth;
   std::vector<std::uint32_t> pairs;  // indexes into the table; empty when all is decided
+  double normal_MBps = 0;            // that the first is held to
 };
 
 using PairFilter = std::function<bool(std::uint32_t pair)>;

@@ -78,11 +78,13 @@ std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, 
     transfer.ping_seconds *= kRetestStretch;
     transfer.stream_seconds = 0;
   }
+  // Most pairs may have stayed at pieces too small for a library's faster protocol or second rail.
+  if (is_long) transfer.expected_MBps = std::max(transfer.expected_MBps, batch.normal_MBps);
   Schedule schedule;
   for (const std::uint32_t pair : batch.pairs) {
     schedule.listed.push_back(log_.match_of(pair));
     // Pieces that suit a low rate are small, and would keep a host that is slow with each message
-    // at that rate. The deciding stream has the usual ones, unless they would queue for too long.
+    // at that rate. The deciding stream has the normal ones, unless they would queue for too long.
     const double MBps = table().pairs[pair].bandwidth_MBps;
     if (!is_long || 5 * MBps < transfer.expected_MBps)
       transfer.expected_MBps = std::min(transfer.expected_MBps, MBps);

@@ -244,6 +244,14 @@ TEST(PairProbe, APairJustUnderTheLimitMustBeSlowInALongStreamToo) {
   EXPECT_THAT(accusations(slow_to_start.run().findings), IsEmpty());
 }
 
+TEST(PairProbe, PairsThatStayedAtSmallPiecesGetLargeOnesBeforeTheyAreBlamed) {
+  MadeUpFabric fabric(4);
+  fabric.slow_down([](int src, int dst) { return src + dst != 3; }, 0.5);
+  Trial trial(fabric);
+  trial.ranks.needs_large_pieces = true;
+  EXPECT_THAT(accusations(trial.run().findings), testing::IsEmpty());
+}
+
 TEST(PairProbe, ACutNodeCostsFewTimeOutsAndNoOtherPairs) {
   MadeUpFabric fabric(32);
   fabric.slow_down([](int src, int dst) { return src == 6 || dst == 6; }, 0);

@@ -28,8 +28,9 @@ class SimulatedRanks : public PlayedRanks {
     int until_turn = 0;
   } theft;
   double slow_pairs_recover_after_seconds = 1e9;
-  int absences = 0;           // rank 1 is away for so many of its matches with rank 2
-  int flattered_sender = -1;  // its shortest streams read a tenth too high
+  int absences = 0;                 // rank 1 is away for so many of its matches with rank 2
+  bool needs_large_pieces = false;  // for a slow pair to be fast, which screening never gives it
+  int flattered_sender = -1;        // its shortest streams read a tenth too high
 
  private:
   int leaf_of(int rank) const { return rank / per_shared_uplink; }
@@ -72,9 +73,12 @@ class SimulatedRanks : public PlayedRanks {
 
   void answer(const experiment::Transfer& transfer, int src, int dst, double most_MBps,
               Reading& sender, Reading& receiver) const {
-    const double bandwidth = transfer.stream_seconds > slow_pairs_recover_after_seconds
-                                 ? 12000
-                                 : fabric.bandwidth_MBps(src, dst);
+    const bool has_large_pieces = needs_large_pieces && transfer.expected_MBps > 10000 &&
+                                  transfer.stream_seconds > kScreeningStreamSeconds;
+    const double bandwidth =
+        has_large_pieces || transfer.stream_seconds > slow_pairs_recover_after_seconds
+            ? 12000
+            : fabric.bandwidth_MBps(src, dst);
     const double away = only_busy_receiver < 0 || dst == only_busy_receiver ? preempted : 0;
     sender.pings_preempted_percent = sender.stream_preempted_percent = static_cast<int>(100 * away);
     if (transfer.stream_seconds > 0) {
