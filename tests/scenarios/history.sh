@@ -88,6 +88,31 @@ patrol_keeps_to_idle_nodes_and_its_share() {
 }
 slow_scenario patrol_keeps_to_idle_nodes_and_its_share -n 8
 
+a_routine_patrol_lists_a_slow_pair_only_for_a_time() {
+  history_config 'action: drain'
+  slow_pair 1 2 80mbit
+  admin patrol
+  expect_text out '^cn1: undecided: slow-pair'
+  expect_lines "$LAB/shared/suspects" '^cn[12] +# expires=' 2
+  expect_lines "$LAB/shared/suspects" . 2
+  expect_equal "$(drained_nodes)" ""
+}
+slow_scenario a_routine_patrol_lists_a_slow_pair_only_for_a_time -n 4
+
+a_spool_that_cannot_be_read_does_not_look_fresh() {
+  local taken
+  history_config
+  run srun -N3 --fabric-diag=env true
+  expect_history '.jobs == 1'
+  taken=$EPOCHSECONDS
+  chmod 1777 "$LAB/records"
+  sleep 2
+  admin history --prometheus site.prom
+  awk -v taken=$taken '$1 == "fabric_diag_history_timestamp_seconds" { is_right = $2 > 0 && $2 <= taken }
+    END { exit !is_right }' site.prom || fail "$(grep timestamp site.prom)"
+}
+slow_scenario a_spool_that_cannot_be_read_does_not_look_fresh -n 3
+
 verify_drains_only_a_nodes_own_fault_and_within_the_cap() {
   history_config 'action: drain'
   slow_pair 1 2 80mbit

@@ -62,8 +62,10 @@ std::string evidence_phrase(const Part& part) {
   std::string jobs = fmt::format("blamed in {} of {}", readable_count(part.jobs_blamed()),
                                  jobs_text(part.jobs_seen));
   if (evidence.last_blamed == 0) return jobs;
-  if (evidence.claim.claimed_by != RecordKind::Job && part.jobs_blamed() == 0)
-    jobs = fmt::format("found by {}, and {}", name_of(evidence.claim.claimed_by), jobs);
+  if (evidence.claim.claimed_by != RecordKind::Job && part.jobs_blamed() == 0) {
+    jobs = fmt::format("found by {}{}", name_of(evidence.claim.claimed_by),
+                       part.jobs_seen == 0 ? "" : ", and " + jobs);
+  }
   return fmt::format("{}{}, since {}", jobs,
                      evidence.users == 0 ? "" : ", by " + counted(evidence.users, "user"),
                      day_text(evidence.since));
