@@ -117,7 +117,7 @@ Result simulate(const Fabric& fabric, const Noise& noise, unsigned seed) {
   const double start = monotonic_seconds();
   SimulatedFabric ranks(fabric, noise, seed);
   PlayedProbe played(ranks, fabric.placement());
-  played.probe.stalls().watch_from(start);
+  played.probe.stalls().watch(start);
   const TimingJudgement judgement = played.run(kMeasuringSeconds);
   const Lines found = accusations(judgement.findings);
   const bool is_right = found == right_answer(fabric) && !(found.empty() && judgement.undecided);
