@@ -194,11 +194,9 @@ Diagnosis diagnose(const Evidence& evidence, const Signatures& signatures) {
     // A site's figures are those of its MPI.
     TimingJudgement timings = judge_timings(
         evidence.probe->timings, job.uses_nccl ? Expectations() : evidence.step.config.expect);
-    const auto devices_of = [&](const std::string& host) {
-      const auto one = std::find_if(job.nodes.begin(), job.nodes.end(),
-                                    [&](const NodeCase& any) { return any.node.name == host; });
-      return one == job.nodes.end() ? Lines() : one->devices_in_use();
-    };
+    std::map<std::string, Lines> devices;
+    for (const NodeCase& one : job.nodes) devices[one.node.name] = one.devices_in_use();
+    const auto devices_of = [&](const std::string& host) { return devices[host]; };
     excuse_busy_links(evidence.probe->traffic, devices_of, timings);
     append(findings, std::move(timings.findings));
     undecided = timings.undecided;

@@ -19,7 +19,9 @@ bool is_named_already(const std::string& node, const Findings& findings) {
   return std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
     const bool slows = finding.traffic || finding.id == FindingId::LinkDegraded ||
                        finding.id == FindingId::PcieDegraded;
-    return slows && finding.severity != Severity::Note && is_one_of(node, finding.nodes);
+    const bool is_busy = finding.id == FindingId::Congestion && finding.nodes == Lines{node};
+    return is_busy ||
+           (slows && finding.severity != Severity::Note && is_one_of(node, finding.nodes));
   });
 }
 
@@ -90,8 +92,10 @@ bool judge_gpus(const Case& job, Transport& transport, Findings& findings) {
       const auto is_named = [&](const std::string& node) {
         return is_named_already(node, findings);
       };
+      // Host memory had neither a cut nor changed bytes, or there would be no such runs.
+      const bool may_repeat = !is_broken_path(finding) || finding.id == FindingId::UnstableLink;
       if (finding.severity == Severity::Note ||
-          std::any_of(finding.nodes.begin(), finding.nodes.end(), is_named))
+          (may_repeat && std::any_of(finding.nodes.begin(), finding.nodes.end(), is_named)))
         continue;
       // NCCL's own probe has timed the first, and found nothing.
       if (is_slow_node(finding) && !(job.uses_nccl && &run == &runs.front())) {

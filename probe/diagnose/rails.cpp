@@ -184,7 +184,7 @@ bool judge_rails(const Evidence& evidence, Transport& transport, Findings& findi
     rail.median_bandwidth_MBps = judgement.median_bandwidth_MBps;
     if (judgement.undecided) {
       undecided = true;
-      rail.untested_because = "something looked slow, and could not be retested in quiet";
+      rail.untested_because = "something looked slow, and could be neither confirmed nor cleared";
       untested_by_reason[rail.untested_because].push_back(run.device);
       untested.push_back(run.device);
     }

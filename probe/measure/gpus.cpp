@@ -54,9 +54,12 @@ ProbePlan plan_for_gpus(ProbePlan plan, const ProbeRun& main, std::size_t count)
 
 std::vector<Endpoint> with_gpus_in_kinds(std::vector<Endpoint> placement,
                                          const std::vector<NodeSnapshot>& nodes) {
-  std::map<std::string, std::string> gpus;
-  for (const NodeSnapshot& node : nodes) gpus[node.name] = gpu_kind_of(node);
-  for (Endpoint& endpoint : placement) endpoint.kind = digest(endpoint.kind + gpus[endpoint.host]);
+  std::map<std::string, const NodeSnapshot*> by_name;
+  for (const NodeSnapshot& node : nodes) by_name[node.name] = &node;
+  for (Endpoint& endpoint : placement) {
+    if (const NodeSnapshot* node = by_name[endpoint.host])
+      endpoint.kind = kind_with_gpus(endpoint.kind, *node);
+  }
   return placement;
 }
 

@@ -47,7 +47,7 @@ std::vector<Endpoint> placement_of(Agents& agents, const Variables& environment,
     endpoint.rank = member.greeting.world_rank;
     endpoint.host = member.record.host;
     // On shared nodes, a job gets the adapter's socket on some and not on others.
-    if (member.is_far) endpoint.kind = digest(endpoint.kind);
+    if (member.is_far) endpoint.kind = placed_kind(endpoint.kind, "far CPUs");
   }
   return placement;
 }

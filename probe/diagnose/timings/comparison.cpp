@@ -84,7 +84,8 @@ double quantile(std::vector<float>& values, double fraction) {
   return *place;
 }
 
-Comparison::Comparison(const TimingTable& table, const Expectations& expect) : table_(table) {
+Comparison::Comparison(const TimingTable& table, const Expectations& expect)
+    : table_(table), floor_MBps_(expect.bandwidth_MBps.value_or(0)) {
   number_nodes();
   index_heartbeats();
   const Ways ways(table.endpoints);
@@ -100,7 +101,7 @@ Comparison::Comparison(const TimingTable& table, const Expectations& expect) : t
   for (PeerGroup& group : groups_) heed_fast_minority(table, group);
   compare_rare_kinds(table, groups_);
   ways.compare(table, groups_);
-  apply_floor(expect.bandwidth_MBps.value_or(0), groups_);
+  apply_floor(floor_MBps_, groups_);
 }
 
 void Comparison::number_nodes() {

@@ -62,6 +62,8 @@ class Comparison {
   std::uint32_t node_of(std::uint32_t endpoint) const { return node_index_[endpoint]; }
   std::size_t node_count() const { return node_count_; }
   std::size_t nodes_like(std::uint32_t endpoint) const { return nodes_like_[endpoint]; }
+  // What the site expects of every pair, or 0.
+  double floor_MBps() const { return floor_MBps_; }
   bool has_failures() const { return has_failures_; }
   // By pair, for both directions.
   const std::map<std::uint32_t, const Heartbeat*>& heartbeats() const { return heartbeats_; }
@@ -80,6 +82,7 @@ class Comparison {
   Grade grade_stalls(std::uint32_t pair) const;
 
   const TimingTable& table_;
+  double floor_MBps_;
   std::vector<std::uint32_t> node_index_;
   std::vector<std::size_t> nodes_like_;  // how many nodes are of each endpoint's kind
   std::size_t node_count_ = 0;

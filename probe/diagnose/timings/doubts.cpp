@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "diagnose/timings/peerless.hpp"
 #include "diagnose/timings/stalls.hpp"
 #include "diagnose/wording.hpp"
 #include "support/text.hpp"
@@ -84,55 +85,6 @@ void note_slow_crossing(const Comparison& comparison, Findings& findings) {
       {fmt::format("{} MB/s against {} MB/s, with no faster uplink to compare with",
                    readable_number(across), readable_number(within))},
       "ask your site whether the uplinks are meant to be slower than a node's link"));
-}
-
-// The best of the pairs between the same kinds of node that have fewer switches between them.
-const PeerGroup* nearer_rival(const Comparison& comparison, const PeerGroup& group) {
-  const TimingTable& table = comparison.table();
-  const auto kinds_of = [&](const PeerGroup& one) {
-    const PairTiming& pair = table.pairs[one.pairs.front()];
-    return std::tie(table.endpoints[pair.src].kind, table.endpoints[pair.dst].kind);
-  };
-  const PeerGroup* best = nullptr;
-  for (const PeerGroup& other : comparison.groups()) {
-    if (other.hops > 0 && other.hops < group.hops && kinds_of(other) == kinds_of(group) &&
-        (best == nullptr || other.bandwidth_MBps > best->bandwidth_MBps)) {
-      best = &other;
-    }
-  }
-  return best;
-}
-
-// A node that is alone at its distance sets its own standard. True if one is far behind the nearer
-// pairs, for which the node or an uplink may be to blame.
-bool note_lone_nodes(const Comparison& comparison, Findings& findings) {
-  constexpr double kLeastShare = 0.75;
-  constexpr double kMostLatencyFactor = 6;
-  const TimingTable& table = comparison.table();
-  for (const PeerGroup& group : comparison.groups()) {
-    if (!group.way.is_plain() || !group.comparable || group.standard != Standard::Peers) continue;
-    const std::optional<std::uint32_t> end = common_end(table, group);
-    const PeerGroup* const rival = end ? nearer_rival(comparison, group) : nullptr;
-    if (!end || rival == nullptr) continue;
-    const bool is_slow =
-        group.best_MBps > 0 && group.best_MBps < kLeastShare * rival->bandwidth_MBps;
-    const bool is_late =
-        rival->latency_us > 0 && group.latency_us > kMostLatencyFactor * rival->latency_us;
-    if (!is_slow && !is_late) continue;
-    const std::string& host = table.endpoints[*end].host;
-    findings.push_back(timing_note(
-        FindingId::NothingToCompare,
-        fmt::format("{} is slow, or the way to it: no other node is as far from the rest", host),
-        {is_slow
-             ? fmt::format("at best {} MB/s; nearer pairs: {} MB/s",
-                           readable_number(group.best_MBps), readable_number(rival->bandwidth_MBps))
-             : fmt::format("{} us; nearer pairs: {} us", readable_number(group.latency_us),
-                           readable_number(rival->latency_us))},
-        "probe it with two more nodes under its own switch, or leave it out of the job"));
-    findings.back().nodes = {host};
-    return true;
-  }
-  return false;
 }
 
 // Slurm does not say how its blocks, rings or tori are joined, or how well.
@@ -233,31 +185,6 @@ bool note_open_stalls(const Comparison& comparison, Findings& findings) {
   return is_unfinished;
 }
 
-void note_rare_kinds(const Comparison& comparison, Findings& findings) {
-  const TimingTable& table = comparison.table();
-  std::set<std::string> nodes;
-  const PeerGroup* slowest = nullptr;
-  for (const PeerGroup& group : comparison.groups()) {
-    if (group.doubt != Doubt::RareKind) continue;
-    if (slowest == nullptr || group.bandwidth_MBps < slowest->bandwidth_MBps) slowest = &group;
-    for (const std::uint32_t index : group.pairs) {
-      const PairTiming& pair = table.pairs[index];
-      const bool is_sender = comparison.nodes_like(pair.src) <= comparison.nodes_like(pair.dst);
-      nodes.insert(table.endpoints[is_sender ? pair.src : pair.dst].host);
-    }
-  }
-  if (slowest == nullptr) return;
-  findings.push_back(timing_note(
-      FindingId::NothingToCompare,
-      fmt::format("other hardware may be why traffic is slower on {}",
-                  host_text({nodes.begin(), nodes.end()})),
-      {fmt::format("{} MB/s against {} MB/s, with too few nodes of that kind to compare with",
-                   readable_number(slowest->bandwidth_MBps),
-                   readable_number(slowest->rivals_MBps))},
-      "probe three nodes of that kind, or set expect.bandwidth_MBps"));
-  findings.back().nodes = {nodes.begin(), nodes.end()};
-}
-
 // True if there is one.
 bool note_fast_minority(const Comparison& comparison, Findings& findings) {
   for (const PeerGroup& group : comparison.groups()) {
@@ -320,7 +247,7 @@ void note_doubts(const Comparison& comparison, const std::vector<Suspect>& uncon
                         lacks_retests || lacks_columns || may_stall;
   note_congestion(comparison, unconfirmed, findings);
   if (judgement.coverage.pairs_measured > 0) note_missing_comparison(comparison, findings);
-  note_rare_kinds(comparison, findings);
+  if (note_rare_kinds(comparison, findings)) judgement.undecided = true;
   note_common_end(comparison, findings);
   if (!has_lone_node) note_slow_crossing(comparison, findings);
   note_slow_unit(comparison, findings);

@@ -47,10 +47,18 @@ std::string hardware_of(const NodeSnapshot& node) {
   return digest(facts);
 }
 
-std::string gpu_kind_of(const NodeSnapshot& node) {
-  std::string kind = " " + value_of(node.environment, "SLURM_STEP_GPUS");
-  for (const PciModel& gpu : node.gpus) kind += fmt::format(" {}:{}", gpu.vendor, gpu.device);
-  return kind;
+std::string placed_kind(const std::string& kind, const std::string& parts) {
+  return kind + "+" + digest(parts);
+}
+
+std::string kind_with_gpus(const std::string& kind, const NodeSnapshot& node) {
+  std::string hardware(hardware_in(kind));
+  for (const PciModel& gpu : node.gpus) hardware += fmt::format(" {}:{}", gpu.vendor, gpu.device);
+  return placed_kind(digest(hardware), kind + value_of(node.environment, "SLURM_STEP_GPUS"));
+}
+
+std::string_view hardware_in(std::string_view kind) {
+  return kind.substr(0, kind.find_first_of("+/"));
 }
 
 std::vector<Endpoint> endpoints_on(const std::vector<NodeSnapshot>& nodes) {
@@ -68,10 +76,10 @@ std::vector<Endpoint> endpoints_on(const std::vector<NodeSnapshot>& nodes) {
   endpoints.reserve(nodes.size());
   for (const NodeSnapshot& node : nodes) {
     const double Gbps = best_Gbps[board_of(node)];
-    const std::string gpus = node.nccl ? gpu_kind_of(node) : "";
+    const std::string kind = digest(fmt::format("{} {}", hardware_of(node), Gbps));
     endpoints.push_back({static_cast<int>(endpoints.size()), node.name, node.switches,
-                         digest(fmt::format("{} {}{}", hardware_of(node), Gbps, gpus)),
-                         static_cast<float>(Gbps), node.unit});
+                         node.nccl ? kind_with_gpus(kind, node) : kind, static_cast<float>(Gbps),
+                         node.unit});
   }
   return endpoints;
 }

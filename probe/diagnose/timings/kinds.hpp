@@ -16,7 +16,11 @@ std::string hardware_of(const NodeSnapshot& node);
 // One for each node, in order, with its switches, kind and link.
 std::vector<Endpoint> endpoints_on(const std::vector<NodeSnapshot>& nodes);
 
-// The GPUs' models, and which of them the step has: they need not be equally near an adapter.
-std::string gpu_kind_of(const NodeSnapshot& node);
+// A kind of its own for like hardware of which the job has other parts, as on shared nodes.
+std::string placed_kind(const std::string& kind, const std::string& parts);
+// With the GPUs' models, and which of them the step has: they need not be equally near an adapter.
+std::string kind_with_gpus(const std::string& kind, const NodeSnapshot& node);
+// Equal for kinds that differ only in that way.
+std::string_view hardware_in(std::string_view kind);
 
 }  // namespace fabric_diag

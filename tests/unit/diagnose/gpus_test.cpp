@@ -63,6 +63,20 @@ TEST(Gpus, ABrokenPathFromOneIsNamed) {
   EXPECT_EQ(problems_in(with_broken(PairStatus::Corrupt, true)), "");
 }
 
+TEST(Gpus, ASlowNodeExplainsSlowGpusAndNoChangedBytes) {
+  Scene scene(4);
+  ProbeRun& run = with_device_rate(scene, 19000, {}).run();
+  for (TimingTable* table : {&run.timings, &run.gpus[0].timings}) {
+    for (PairTiming& pair : table->pairs) pair.bandwidth_MBps /= pair.src == 1 ? 2 : 1;
+  }
+  for (PairTiming& pair : run.gpus[1].timings.pairs) {
+    if (pair.src == 1) pair.status = PairStatus::Corrupt;
+  }
+  EXPECT_EQ(problems_in(scene.diagnosis()), "fault slow-node cn2; warning data-corruption cn2");
+  scene.traffic(2).after.rdma_ports["mlx5_0:1"].sent += 9'000'000'000;
+  EXPECT_EQ(problems_in(scene.diagnosis()), "warning data-corruption cn2");
+}
+
 TEST(Gpus, TakeTheAdapterThatSharesTheMostBridges) {
   const std::string root = "0/pci0000:10/0000:10:01.0/";
   const std::vector<std::string> adapters = {

@@ -117,6 +117,13 @@ TEST(Timings, TwoNodesHaveOnlyTheExpectationAndTheOtherWayToGoBy) {
   EXPECT_THAT(blamed_in(fabric), ElementsAre("slow-pair n1,n0"));
 }
 
+TEST(Timings, ALoneNodeThatMeetsTheSitesFigureIsDecided) {
+  MadeUpFabric fabric(3, 2);
+  fabric.slow_down([](int src, int dst) { return src == 2 || dst == 2; }, 0.5);
+  EXPECT_TRUE(judge_timings(saved_table(fabric), {}).undecided);
+  EXPECT_FALSE(judge_timings(saved_table(fabric), {{}, 5000}).undecided);
+}
+
 MadeUpFabric with_old_nodes(int nodes, int old, float share, float old_Gbps = 0, float Gbps = 0) {
   MadeUpFabric fabric(nodes);
   for (Endpoint& node : fabric.placement) {

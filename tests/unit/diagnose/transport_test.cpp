@@ -65,22 +65,34 @@ TEST(Transport, TheWarmUpIsNotTakenForOtherJobsTraffic) {
 }
 
 TEST(Transport, ANodeWhoseLinkOthersFillIsNotBlamed) {
-  const auto with_others = [](int node, const std::string& device, std::uint64_t bytes) {
+  const auto with_others = [](const std::vector<int>& nodes, const std::string& device, std::uint64_t bytes) {
     Scene scene(4);
     scene.probed(50).moved("fab0").moved("mgmt0", 0);
     for (PairTiming& pair : scene.run().timings.pairs) {
       if (pair.src == 1) pair.bandwidth_MBps = 20;
     }
-    scene.traffic(node).after.interfaces[device].sent += bytes;
+    for (const int node : nodes) scene.traffic(node).after.interfaces[device].sent += bytes;
     return scene.diagnosis();
   };
-  const Diagnosis busy = with_others(2, "fab0", 25'000'000);
+  const Diagnosis busy = with_others({2}, "fab0", 25'000'000);
   EXPECT_EQ(problems_in(busy), "");
   EXPECT_EQ(busy.verdict, Verdict::Incomplete);
   EXPECT_THAT(words_in(busy), testing::HasSubstr("other traffic on cn2"));
-  EXPECT_EQ(problems_in(with_others(2, "fab0", 5'000'000)), "fault slow-node cn2");
-  EXPECT_EQ(problems_in(with_others(2, "mgmt0", 25'000'000)), "fault slow-node cn2");
-  EXPECT_EQ(problems_in(with_others(3, "fab0", 25'000'000)), "fault slow-node cn2");
+  EXPECT_EQ(problems_in(with_others({2}, "fab0", 5'000'000)), "fault slow-node cn2");
+  EXPECT_EQ(problems_in(with_others({2}, "mgmt0", 25'000'000)), "fault slow-node cn2");
+  EXPECT_EQ(problems_in(with_others({3}, "fab0", 25'000'000)), "fault slow-node cn2");
+  EXPECT_EQ(problems_in(with_others({1, 2, 3, 4}, "fab0", 25'000'000)), "fault slow-node cn2");
+}
+
+TEST(Transport, OneBusyNodeDoesNotExcuseItsSwitch) {
+  Scene scene(9);
+  TimingTable& table = scene.probed(50).moved("fab0").run().timings;
+  for (Endpoint& end : table.endpoints) end.switches = {"top", "leaf" + std::to_string(end.rank / 3)};
+  for (PairTiming& pair : table.pairs) {
+    if ((pair.src < 3) != (pair.dst < 3)) pair.bandwidth_MBps = 20;
+  }
+  scene.traffic(2).after.interfaces["fab0"].sent += 25'000'000;
+  EXPECT_EQ(problems_in(scene.diagnosis()), "fault slow-switch cn[1-3]");
 }
 
 TEST(Transport, CountersShowTheRoute) {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "diagnose/timings/kinds.hpp"
 #include "simulated_ranks.hpp"
 
 namespace fabric_diag {
@@ -280,10 +281,11 @@ TEST(PairProbe, ARankThatIsAwayForSomeTriesCutsNoPair) {
 TEST(PairProbe, NodesThatAllDifferAreBlamedOnlyWhenCrippled) {
   for (const float share : {0.6F, 0.1F}) {
     MadeUpFabric fabric(5);
-    for (Endpoint& end : fabric.placement) end.kind = "GPUs of " + end.host;
+    for (Endpoint& end : fabric.placement) end.kind = placed_kind("usual", end.host);
     fabric.slow_down([](int src, int dst) { return src == 1 || dst == 1; }, share);
-    EXPECT_EQ(join(accusations(Trial(fabric).run().findings), ";"),
-              share < 0.3 ? "slow-node n1" : "");
+    const TimingJudgement judgement = Trial(fabric).run();
+    EXPECT_EQ(join(accusations(judgement.findings), ";"), share < 0.3 ? "slow-node n1" : "");
+    EXPECT_TRUE(judgement.undecided || share < 0.3);
   }
 }
 
@@ -306,6 +308,13 @@ TEST(PairProbe, ASlowNodeThatIsAloneUnderItsSwitchIsNotOk) {
       EXPECT_THAT(judgement.findings[0].nodes, ElementsAre("n6"));
     }
   }
+}
+
+TEST(PairProbe, ThinUplinksDoNotMakeANodeOfAnotherKindLookAlone) {
+  MadeUpFabric fabric(8, 4);
+  fabric.placement[1].kind = placed_kind("", "far CPUs");
+  fabric.slow_down([](int src, int dst) { return (src < 4) != (dst < 4); }, 0.6);
+  EXPECT_FALSE(Trial(fabric).run().undecided);
 }
 
 TEST(PairProbe, GoesOnWhereItsFirstRanksLeftOff) {
