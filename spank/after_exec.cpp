@@ -14,7 +14,6 @@ namespace fabric_diag {
 namespace {
 
 constexpr double kObserverSeconds = 2;
-constexpr double kWorkSeconds = 5;
 
 // Slurm kills what is left of a step as soon as its tasks have ended. Root reads nothing from it.
 std::optional<Pipe> observer_runs;
@@ -77,7 +76,8 @@ void leave_observer_to_first_task() {
 }
 
 void await_observer() {
-  if (observer_runs) await_readable(observer_runs->read_end.get(), Deadline::in(kWorkSeconds));
+  if (observer_runs)
+    await_readable(observer_runs->read_end.get(), Deadline::in(kLongestStepEndSeconds));
   observer_runs.reset();
 }
 

@@ -9,6 +9,7 @@
 #include "step/interruption.hpp"
 #include "step/node/recorder.hpp"
 #include "step/terminal.hpp"
+#include "support/processes.hpp"
 #include "support/programs.hpp"
 
 namespace fabric_diag {
@@ -64,7 +65,8 @@ void declare_record_node(CommandLine& root) {
   command.flag("--may-stay", options->may_stay, "");
   command.option("tasks", options->tasks, "");
   command.on_run([options](const std::string&) {
-    echo_interruptions();
+    // Those of slurmstepd, the task's parent, are meant for the task.
+    echo_interruptions(parent_of(::getppid()));
     try {
       record(*options);
     } catch (const std::exception&) {

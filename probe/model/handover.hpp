@@ -55,4 +55,8 @@ inline constexpr char kScriptFailed = 'f';
 inline constexpr char kScriptKilled = 'k';
 inline constexpr double kBatchEndSeconds = 15;
 
+// How long a recorder may hold a step's end up. slurmd kills what is left of a job after KillWait,
+// but 5 s at the least, and a race in slurmstepd drains the node if the step ends at that moment.
+inline constexpr double kLongestStepEndSeconds = 4;
+
 }  // namespace fabric_diag

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "slurm/commands.hpp"
+#include "support/ranges.hpp"
 #include "support/text.hpp"
 
 namespace fabric_diag {
@@ -12,7 +13,7 @@ namespace {
 
 volatile std::sig_atomic_t interrupting_signal = 0;
 volatile std::sig_atomic_t ending_requests = 0;
-volatile std::sig_atomic_t echoes_signals = 0;
+volatile std::sig_atomic_t echoed_sender = -1;
 std::optional<StepSignal> signal_to_step;
 
 std::vector<int> signals_users_send(bool beside_mpirun) {
@@ -22,23 +23,42 @@ std::vector<int> signals_users_send(bool beside_mpirun) {
   return numbers;
 }
 
+struct EndedTasks {
+  std::size_t count = 0;
+  std::string_view cause;
+};
+
+// srun: error: cn1: tasks 0,2: User defined signal 1
+std::vector<EndedTasks> ended_tasks_in(std::string_view srun_output) {
+  std::vector<EndedTasks> ended;
+  for (const std::string_view line : split_lines(srun_output)) {
+    const std::size_t tasks = line.find(": task");
+    if (!contains(line, "error: ") || tasks == std::string_view::npos) continue;
+    const std::vector<std::string> words = split(line.substr(tasks), ": ");
+    const std::string_view cause = line.substr(line.rfind(": ") + 2);
+    ended.push_back({words.size() > 1 ? parse_cpu_list(words[1]).size() : 0,
+                     cause.substr(0, cause.find(" (core"))});
+  }
+  return ended;
+}
+
 }  // namespace
 
 void catch_interruptions() {
   struct sigaction action {};
-  action.sa_handler = [](int number) {
+  action.sa_sigaction = [](int number, siginfo_t* signal, void* /*context*/) {
     interrupting_signal = number;
     if (number == SIGTERM || number == SIGHUP) ending_requests = ending_requests + 1;
     const auto byte = static_cast<char>(number);
-    if (echoes_signals != 0) write_all(STDOUT_FILENO, {&byte, 1});
+    if (signal->si_pid == echoed_sender) write_all(STDOUT_FILENO, {&byte, 1});
   };
-  action.sa_flags = SA_RESTART;
+  action.sa_flags = SA_RESTART | SA_SIGINFO;
   for (const int number : signals_users_send(false)) ::sigaction(number, &action, nullptr);
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
 }
 
-void echo_interruptions() {
-  echoes_signals = 1;
+void echo_interruptions(pid_t sender) {
+  echoed_sender = sender;
   catch_interruptions();
 }
 
@@ -49,15 +69,21 @@ int requests_to_end() { return ending_requests; }
 bool interrupted_by_keyboard() { return interrupting_signal == SIGINT && !signal_to_step; }
 
 int signal_to_tasks(std::string_view srun_output, bool beside_mpirun) {
-  // srun: error: cn1: tasks 0,2: User defined signal 1
-  for (const std::string_view line : split_lines(srun_output)) {
-    if (!contains(line, "error: ") || !contains(line, ": task")) continue;
-    const std::string_view cause = line.substr(line.rfind(": ") + 2);
+  for (const EndedTasks& ended : ended_tasks_in(srun_output)) {
     for (const int number : signals_users_send(beside_mpirun)) {
-      if (cause.substr(0, cause.find(" (core")) == ::strsignal(number)) return number;
+      if (ended.cause == ::strsignal(number)) return number;
     }
   }
   return 0;
+}
+
+bool has_reached_whole_step(int number, std::string_view srun_output, std::size_t tasks) {
+  // More than one node has by default. srun's words on all of a large step are not kept.
+  constexpr std::size_t kEnoughTasks = 3;
+  std::size_t count = 0;
+  for (const EndedTasks& ended : ended_tasks_in(srun_output))
+    count += ended.cause == ::strsignal(number) ? ended.count : 0;
+  return count >= std::min(tasks, kEnoughTasks);
 }
 
 bool says_step_ended_for_failure(std::string_view srun_output) {

@@ -12,8 +12,8 @@ namespace fabric_diag {
 // that the probe can end its step and keep what it has. A closed pipe or a file that is too large
 // is an error, not a signal.
 void catch_interruptions();
-// Each of those signals is also written to standard output, as one byte.
-void echo_interruptions();
+// Each of those signals that `sender` sends is also written to standard output, as one byte.
+void echo_interruptions(pid_t sender);
 bool interrupted();
 // How many of them have asked this process to end.
 int requests_to_end();
@@ -28,6 +28,10 @@ struct StepSignal {
 // The signal of which srun's messages say that it ended a task; 0 if none did that a user would
 // send. An mpirun that fails has its daemons terminated, so beside one that proves nothing.
 int signal_to_tasks(std::string_view srun_output, bool beside_mpirun);
+
+// A signal to the job ends all tasks. One to a single process, as from an administrator or a daemon
+// that frees memory, is not the application's to get.
+bool has_reached_whole_step(int number, std::string_view srun_output, std::size_t tasks);
 
 // From 26.05 on, Slurm ends a step whose rank aborts with SIGTERM, which no user has sent.
 bool says_step_ended_for_failure(std::string_view srun_output);

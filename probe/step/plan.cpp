@@ -270,6 +270,7 @@ LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method
   LaunchCommands commands{{{}, plan.environment}, std::nullopt};
   if (method.launcher.empty()) {
     commands.step.arguments = srun_words(plan, plan.tasks, method.mpi_type, plan.layout_file);
+    commands.tasks = plan.tasks;
     append_words(commands.step.arguments, way.srun_options);
     append_words(commands.step.arguments, agent);
     for (const auto& [name, value] : way.variables) commands.step.environment[name] = value;

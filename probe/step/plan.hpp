@@ -92,6 +92,7 @@ void give_devices(ProbePlan& plan, StepInfo& step, const StepDevices& devices);
 struct LaunchCommands {
   Command step;                     // srun, whose standard input and output reach every node
   std::optional<Command> launcher;  // mpirun, whose tasks talk through that step's relays
+  std::size_t tasks = 1;            // of the step, at least
 };
 
 LaunchCommands launch_commands(const ProbePlan& plan, const LaunchMethod& method, AgentJob job);

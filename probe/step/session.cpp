@@ -21,7 +21,7 @@ constexpr double kExitPollSeconds = 0.02;
 
 }  // namespace
 
-Session::Session(const LaunchCommands& commands) {
+Session::Session(const LaunchCommands& commands) : tasks_(commands.tasks) {
   Pipe input;
   Pipe output;
   Pipe errors;
@@ -80,6 +80,7 @@ void Session::pump(Deadline deadline) {
 void Session::look_for_signal() {
   ended_for_failure_ = ended_for_failure_ || says_step_ended_for_failure(launcher_output_);
   const int number = signal_to_tasks(launcher_output_, launcher_ != nullptr);
+  if (number == 0 || !has_reached_whole_step(number, launcher_output_, tasks_)) return;
   if (number != SIGTERM) return note_step_signal({number, monotonic_seconds()});
   if (terminated_at_ == 0) terminated_at_ = monotonic_seconds();
 }

@@ -35,6 +35,7 @@ class Session {
   void look_for_signal();
   void settle_termination();
 
+  std::size_t tasks_;
   std::unique_ptr<Child> step_;
   std::unique_ptr<Child> launcher_;
   Descriptor input_;

@@ -39,12 +39,28 @@ signals_during_the_probe() {
 }
 scenario signals_during_the_probe -n 2
 
-a_signal_while_the_node_is_recorded() {
-  write_checkpointer
+a_signal_to_one_agent_is_not_the_applications() {
+  as_user env LD_PRELOAD="$PROGRAMS/saboteur.so" SABOTAGE=hang-in-init \
+    srun -N2 --fabric-diag=probe,budget=4 sh -c 'sleep 4; echo done' >out 2>err &
+  eventually probe_ranks_are_running
+  kill -TERM "$(pgrep -nu labuser -f '^[^ ]*/fabric-diag probe-agent')"
+  wait $! || fail "srun failed: $(<err)"
+  expect_lines out '^done' 2
+  expect_no_text err 'signal to the job'
+}
+slow_scenario a_signal_to_one_agent_is_not_the_applications -n 2
+
+write_slow_tool() {
   mkdir tools
   printf '#!/bin/sh\ntouch %s/tool-runs\nexec sleep 3\n' "$PWD" >tools/ucx_info
   chmod +x tools/ucx_info
-  as_user env PATH="$PWD/tools:$PATH" srun -N1 --fabric-diag=env ./checkpointer >out 2>err &
+  export PATH=$PWD/tools:$PATH
+}
+
+a_signal_while_the_node_is_recorded() {
+  write_checkpointer
+  write_slow_tool
+  as_user srun -N1 --fabric-diag=env ./checkpointer >out 2>err &
   eventually test -e tool-runs
   scancel --signal=USR1 1
   wait $! || fail "srun failed: $(<err)"
@@ -52,6 +68,25 @@ a_signal_while_the_node_is_recorded() {
   expect_nothing_running
 }
 scenario a_signal_while_the_node_is_recorded -n 1
+
+# Beside a task prolog, the task waits for the tools.
+only_slurms_signals_pass_through_the_recorder() {
+  local srun=(srun -N1 --task-prolog=/bin/true --fabric-diag=env)
+  write_checkpointer
+  write_slow_tool
+  as_user "${srun[@]}" ./checkpointer >out 2>err &
+  eventually rm tool-runs 2>/dev/null
+  scancel --signal=USR1 1
+  wait $! || fail "srun failed: $(<err)"
+  expect_text out '^got USR1'
+
+  as_user "${srun[@]}" sh -c 'sleep 3; echo done' >out 2>err &
+  eventually test -e tool-runs
+  kill -TERM "$(pgrep -nu labuser -f '^[^ ]*/fabric-diag record-node')"
+  wait $! || fail "srun failed: $(<err)"
+  expect_text out '^done'
+}
+slow_scenario only_slurms_signals_pass_through_the_recorder -n 1
 
 # Slurm ends our step with a signal then, which is not the application's to get.
 a_rank_that_aborts_is_no_signal_to_the_job() {

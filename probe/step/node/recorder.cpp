@@ -1,5 +1,6 @@
 #include "step/node/recorder.hpp"
 
+#include "model/handover.hpp"
 #include "stack/hardware.hpp"
 #include "step/memory_needs.hpp"
 #include "support/text.hpp"
@@ -43,15 +44,17 @@ void record_node(const JobFolder& folder, const StepInfo& step, SnapshotRequest 
   const bool owes_topology = folder.claim_tool_record(step.id, Shared::Topology, node.kind);
   const bool owes_profile = !request.without_software && tools_fit(megabytes) &&
                             folder.claim_tool_record(step.id, Shared::Profile, node.profile);
-  if ((owes_topology || owes_profile) && release_task && tools_can_run_beside(node, megabytes))
-    release_task();
+  const bool stays_behind =
+      (owes_topology || owes_profile) && release_task && tools_can_run_beside(node, megabytes);
+  if (stays_behind) release_task();
   if (owes_topology) {
     folder.save(folder.shared_file(Shared::Topology, node.kind),
                 collect_topology(node, request.root));
   }
   if (owes_profile) {
+    const Deadline end = Deadline::in(stays_behind ? kLongestStepEndSeconds - 0.5 : kToolSeconds);
     folder.save(folder.shared_file(Shared::Profile, node.profile),
-                collect_profile(node, request.environment, Deadline::in(kToolSeconds)));
+                collect_profile(node, request.environment, end));
   }
 }
 

@@ -33,6 +33,15 @@ TEST(SharedProbe, AJobOfManyStepsKeepsOnlyTheProbesInReportsOrInUse) {
   EXPECT_FALSE(SharedProbe(folder, "other nodes").fresh());
 }
 
+TEST(Interruption, ASignalToOneNodesTasksIsNotTheJobs) {
+  const std::string first = "srun: error: cn1: tasks 0,4: Terminated\n";
+  EXPECT_TRUE(has_reached_whole_step(SIGTERM, first, 2));
+  EXPECT_FALSE(has_reached_whole_step(SIGTERM, "srun: error: cn1: task 0: Terminated\n", 2));
+  EXPECT_FALSE(has_reached_whole_step(SIGTERM, first + "srun: error: cn2: task 1: Killed\n", 5));
+  EXPECT_TRUE(has_reached_whole_step(SIGTERM, first + "srun: error: cn2: task 1: Terminated\n", 5));
+  EXPECT_TRUE(has_reached_whole_step(SIGTERM, "srun: error: cn1: tasks 0-7: Terminated\n", 9000));
+}
+
 TEST(Interruption, IsReadFromSrunsWordOnItsTasks) {
   EXPECT_EQ(signal_to_tasks("srun: error: cn1: tasks 0,2: User defined signal 1\n", true), SIGUSR1);
   EXPECT_EQ(signal_to_tasks("srun: error: cn1: task 0: Real-time signal 10\n", true),
