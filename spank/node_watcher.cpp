@@ -24,12 +24,20 @@ struct WatcherPipes {
 
 std::optional<WatcherPipes> watcher_pipes;
 
+// Even if it is stopped or stuck then, or has yet to run, and however Slurm tracks processes.
+void kill_with_step(pid_t watcher, const Descriptor& lifeline) {
+  ::fcntl(lifeline.get(), F_SETOWN, watcher);
+  ::fcntl(lifeline.get(), F_SETSIG, SIGKILL);
+  ::fcntl(lifeline.get(), F_SETFL, O_ASYNC);
+}
+
 }  // namespace
 
-void start_watcher(Command command, const ChildSetup& setup) {
+void start_watcher(Command command, const ChildSetup& setup, const Descriptor* lifeline) {
   command.environment[kOwnStepVariable] = "1";
   in_orphan([&] {
     const Child watcher(command, setup);
+    if (lifeline != nullptr) kill_with_step(watcher.pid(), *lifeline);
     ::_exit(0);  // before it would be killed
   });
 }
@@ -45,8 +53,9 @@ void hand_over_node_watcher() {
 
 void start_node_watcher(Command command) {
   if (!watcher_pipes) return;
-  start_watcher(std::move(command),
-                {watcher_pipes->failures.read_end.get(), watcher_pipes->lifeline.write_end.get()});
+  const Descriptor& lifeline = watcher_pipes->lifeline.write_end;
+  start_watcher(std::move(command), {watcher_pipes->failures.read_end.get(), lifeline.get()},
+                &lifeline);
 }
 
 void tell_node_watcher(spank_t spank) {

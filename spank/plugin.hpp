@@ -120,7 +120,8 @@ void end_batch_watcher(spank_t spank);
 void start_batch_watcher(Command command, Deadline deadline);
 
 // As a process that the application will not meet.
-void start_watcher(Command command, const ChildSetup& setup);
+// It is killed when the other end of `lifeline` is closed.
+void start_watcher(Command command, const ChildSetup& setup, const Descriptor* lifeline = nullptr);
 
 // node_watcher.cpp: `fabric-diag watch-node`, which runs as the user beside a step's tasks.
 void prepare_node_watcher(std::uint32_t tasks);  // as root, like the next two

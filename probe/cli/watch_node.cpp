@@ -1,11 +1,10 @@
 // Started by the plugin on each node of a watched step, as the user. Standard output is a pipe
 // whose other end slurmstepd holds for as long as the step's tasks run.
 
-#include <fcntl.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <cstring>
 
 #include "cli/commands.hpp"
@@ -16,13 +15,6 @@
 namespace fabric_diag {
 namespace {
 
-// Even if this process is stopped or stuck then, and however Slurm tracks processes.
-void die_with_step() {
-  ::fcntl(STDOUT_FILENO, F_SETOWN, ::getpid());
-  ::fcntl(STDOUT_FILENO, F_SETSIG, SIGKILL);
-  ::fcntl(STDOUT_FILENO, F_SETFL, O_ASYNC);
-}
-
 // It was born with the first rank's binding, and would always disturb that one.
 void use_any_cpu() {
   std::array<cpu_set_t, 8> all;
@@ -31,7 +23,6 @@ void use_any_cpu() {
 }
 
 void watch_here(const StepPlace& place) {
-  die_with_step();
   catch_interruptions();
   use_any_cpu();
   const Variables environment = current_environment();
