@@ -188,6 +188,28 @@ class SuspectSearch : private Candidates {
     }
   }
 
+  // A node's pairs that are far better than its bad ones may only have been disturbed, and would
+  // clear it.
+  std::vector<std::uint32_t> lead_to_an_alibi(std::size_t index) const {
+    constexpr double kFarBetter = 1.5;
+    constexpr int kEnoughRetested = 2;
+    const double least = kFarBetter * level_of(index);
+    double best = 0;
+    std::vector<std::uint32_t> lead;
+    int retested = 0;
+    for (const std::uint32_t pair : members_of(index)) {
+      const double share = comparison_.share_of_normal(pair, symptom_);
+      if (grade(pair) == Grade::Unknown || share < least) continue;
+      if (table_.pairs[pair].worst_retest_MBps > 0) {
+        ++retested;
+      } else if (share >= best) {
+        best = share;
+        lead = {pair};
+      }
+    }
+    return retested < kEnoughRetested ? lead : std::vector<std::uint32_t>();
+  }
+
   Suspect accept(std::size_t index) {
     // A pair far worse than its fellows has a second fault.
     const bool has_floor = table_.screened && symptom_ == Symptom::LowBandwidth;
@@ -199,6 +221,8 @@ class SuspectSearch : private Candidates {
     }
     if (const auto alibis = alibis_of(index); can_retest_alibis() && !alibis.empty())
       suspect.alibi = alibis.front();
+    if (can_retest_alibis() && suspect.culprit == Culprit::Node)
+      suspect.leads = lead_to_an_alibi(index);
     add_cables(index, suspect);
     accepted_.insert(index);
     for (const std::uint32_t pair : suspect.pairs) explain(pair);

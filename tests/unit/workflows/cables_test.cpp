@@ -74,6 +74,20 @@ TEST(Cables, WithoutAMapOneFindingNamesTheSwitchAndNoNode) {
   }
 }
 
+TEST(Cables, ANodeBehindOneIsNotBlamedForABadMomentWithItsNeighbours) {
+  for (int node = 0; node < 9; ++node) {
+    MadeUpFabric fabric(9);
+    fabric.slow_down([=](int src, int dst) { return dst == node && src / 3 != dst / 3; }, 0.25);
+    Trial trial(fabric);
+    trial.ranks.disturbed_in_screening = [=](int src, int dst) {
+      return dst == node && src / 3 == dst / 3;
+    };
+    const Lines accused = accusations(trial.run().findings);
+    EXPECT_THAT(accused, testing::Not(IsEmpty()));
+    EXPECT_THAT(accused, testing::Not(testing::Contains("slow-node n" + std::to_string(node))));
+  }
+}
+
 TEST(Cables, ASlowUplinkThatSlurmDoesNotKnowIsNoNodesFault) {
   MadeUpFabric fabric(24);
   fabric.slow_down([](int src, int dst) { return (src < 4) != (dst < 4); }, 0.4);

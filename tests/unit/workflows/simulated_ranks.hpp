@@ -30,7 +30,8 @@ class SimulatedRanks : public PlayedRanks {
   double slow_pairs_recover_after_seconds = 1e9;
   int absences = 0;                 // rank 1 is away for so many of its matches with rank 2
   bool needs_large_pieces = false;  // for a slow pair to be fast, which screening never gives it
-  int flattered_sender = -1;        // its shortest streams read a tenth too high
+  MadeUpFabric::Pairs disturbed_in_screening = [](int, int) { return false; };
+  int flattered_sender = -1;  // its shortest streams read a tenth too high
 
  private:
   int leaf_of(int rank) const { return rank / per_shared_uplink; }
@@ -87,6 +88,8 @@ class SimulatedRanks : public PlayedRanks {
           std::min(bandwidth, most_MBps) * (bandwidth < 12000 && turns % 2 == 0 ? 1 - away / 5 : 1);
       if (src == flattered_sender && transfer.stream_seconds <= kScreeningStreamSeconds)
         receiver.bandwidth_MBps *= 1.1;
+      if (disturbed_in_screening(src, dst) && transfer.stream_seconds <= kScreeningStreamSeconds)
+        receiver.bandwidth_MBps *= 0.75;
       if (turns < theft.until_turn && (src == theft.rank || dst == theft.rank)) {
         receiver.bandwidth_MBps *= 1 - theft.share;
         (src == theft.rank ? sender : receiver).stream_preempted_percent =
