@@ -162,24 +162,20 @@ void offer_borderline(const Comparison& comparison, RetestBatch& batch) {
 
 // A short stream can also read too high, as when a traffic shaper's burst was larger than usual.
 void offer_too_fast(const Comparison& comparison, RetestBatch& batch) {
-  constexpr double kMostAboveRetested = 1.025;
+  constexpr double kMostAboveRetested = 1.04;
   constexpr std::size_t kMostTooFast = 64;
   const std::vector<PairTiming>& pairs = comparison.table().pairs;
   std::vector<std::pair<double, std::uint32_t>> too_fast;
   for (const PeerGroup& group : comparison.groups()) {
-    std::vector<float> retested;
+    double retested_MBps = 0;
     for (const std::uint32_t pair : group.pairs) {
-      if (pairs[pair].worst_retest_MBps > 0) retested.push_back(pairs[pair].bandwidth_MBps);
+      if (pairs[pair].worst_retest_MBps > 0)
+        retested_MBps = std::max<double>(retested_MBps, pairs[pair].bandwidth_MBps);
     }
-    if (retested.size() < 2) continue;
-    // The best of them may itself have read too high.
-    std::nth_element(retested.begin(), retested.begin() + 1, retested.end(), std::greater());
-    const double retested_MBps = retested[1];
     // Nothing is known yet where only slow pairs have been retested.
     if (retested_MBps < kPoorBandwidthShare * group.bandwidth_MBps) continue;
     for (const std::uint32_t pair : group.pairs) {
-      if (pairs[pair].worst_retest_MBps <= 0 &&
-          pairs[pair].bandwidth_MBps > kMostAboveRetested * retested_MBps)
+      if (pairs[pair].bandwidth_MBps > kMostAboveRetested * retested_MBps)
         too_fast.emplace_back(pairs[pair].bandwidth_MBps / retested_MBps, pair);
     }
   }
