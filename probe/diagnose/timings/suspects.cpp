@@ -42,6 +42,12 @@ class SuspectSearch : private Candidates {
     if (!table_.screened) add_nodes_with_few_pairs(suspects);
     add_lone_pairs(most_new_pairs, suspects);
     if (is_slowness(symptom_)) gather_shared_routes(comparison_, suspects);
+    // Only now, and once retested, as several such pairs can show that the fault is a cable's.
+    const auto is_explained = [&](const Suspect& suspect) {
+      return suspect.culprit == Culprit::Pair && is_confirmed(suspect, comparison_) &&
+             has_slow_way_back(suspect.pairs.front());
+    };
+    suspects.erase(std::remove_if(suspects.begin(), suspects.end(), is_explained), suspects.end());
     return suspects;
   }
 
@@ -225,9 +231,22 @@ class SuspectSearch : private Candidates {
       suspect.leads = lead_to_an_alibi(index);
     add_cables(index, suspect);
     accepted_.insert(index);
+    if (has_floor && !suspect.pairs.empty() && is_confirmed(suspect, comparison_))
+      confirmed_floors_[index] = floor;
     for (const std::uint32_t pair : suspect.pairs) explain(pair);
     explain_inside(index);
     return suspect;
+  }
+
+  // A stream's acknowledgements take the way back, so a fault there can slow it too.
+  bool has_slow_way_back(std::uint32_t pair) const {
+    bool is_slow = false;
+    paths().along({table_.pairs[pair].dst, table_.pairs[pair].src}, [&](std::size_t one) {
+      const auto floor = confirmed_floors_.find(one);
+      is_slow = is_slow || (floor != confirmed_floors_.end() &&
+                            comparison_.share_of_normal(pair, symptom_) >= floor->second);
+    });
+    return is_slow;
   }
 
   // Pairs that only crowded a switch's other cables can make it convince first. Those over a cable
@@ -314,6 +333,7 @@ class SuspectSearch : private Candidates {
   const TimingTable& table_;
   Symptom symptom_;
   std::set<std::size_t> accepted_;
+  std::map<std::size_t, double> confirmed_floors_;  // by part: the least share that it explains
   std::set<std::pair<int, std::size_t>> ranking_;
   bool ranked_ = false;
 };
