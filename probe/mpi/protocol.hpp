@@ -49,6 +49,10 @@ inline constexpr const char* kAdaptersVariable = "FABRIC_DIAG_ADAPTERS";
 // In place of MPI's words: the call could not be tried here, which is no fault.
 inline constexpr const char* kCallSkipped = "skipped";
 
+// In an order of several turns a rank waits only this long for its peer, and then goes on to the
+// next. So one that is cut off or frozen costs the others nothing but their match with it.
+inline constexpr double kLateRankSeconds = 0.15;
+
 // One experiment for all matches of a schedule. The ranks keep its time among themselves, and each
 // replies once, whether it had a match or not.
 struct Order {
@@ -61,6 +65,11 @@ struct Order {
 
   auto fields() {
     return std::tie(sequence, experiment, patience_seconds, last_start_seconds, schedule);
+  }
+
+  void allow_for_turns(double turn_seconds) {
+    if (schedule.turns() > 1)
+      last_start_seconds = 2 * (schedule.turns() * turn_seconds + kLateRankSeconds);
   }
 
   // All times count from when a rank has the order. A match begins no sooner than this.
@@ -76,10 +85,6 @@ struct Order {
            longest_match_seconds();
   }
 };
-
-// In an order of several turns a rank waits only this long for its peer, and then goes on to the
-// next. So one that is cut off or frozen costs the others nothing but their match with it.
-inline constexpr double kLateRankSeconds = 0.15;
 
 enum class Progress {
   Complete,

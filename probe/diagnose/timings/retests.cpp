@@ -162,28 +162,34 @@ void offer_borderline(const Comparison& comparison, RetestBatch& batch) {
 
 // A short stream can also read too high, as when a traffic shaper's burst was larger than usual.
 void offer_too_fast(const Comparison& comparison, RetestBatch& batch) {
-  constexpr double kMostAboveRetested = 1.04;
+  constexpr double kHigh = 1.05;
+  constexpr double kVeryHigh = 1.08;
   constexpr std::size_t kMostTooFast = 64;
   const std::vector<PairTiming>& pairs = comparison.table().pairs;
   std::vector<std::pair<double, std::uint32_t>> too_fast;
   for (const PeerGroup& group : comparison.groups()) {
-    double retested_MBps = 0;
+    std::vector<float> retested;
     for (const std::uint32_t pair : group.pairs) {
-      if (pairs[pair].worst_retest_MBps > 0)
-        retested_MBps = std::max<double>(retested_MBps, pairs[pair].bandwidth_MBps);
+      if (pairs[pair].worst_retest_MBps > 0 &&
+          pairs[pair].bandwidth_MBps >= kPoorBandwidthShare * group.bandwidth_MBps) {
+        retested.push_back(pairs[pair].bandwidth_MBps);
+      }
     }
-    // Nothing is known yet where only slow pairs have been retested.
-    if (retested_MBps < kPoorBandwidthShare * group.bandwidth_MBps) continue;
+    if (retested.empty()) continue;
+    // Of two the lower, since a retest can read too high as well.
+    const double usual_MBps = quantile(retested, 0.45);
     for (const std::uint32_t pair : group.pairs) {
-      if (pairs[pair].bandwidth_MBps > kMostAboveRetested * retested_MBps)
-        too_fast.emplace_back(pairs[pair].bandwidth_MBps / retested_MBps, pair);
+      if (pairs[pair].worst_retest_MBps == 0 && pairs[pair].bandwidth_MBps > kHigh * usual_MBps)
+        too_fast.emplace_back(pairs[pair].bandwidth_MBps / usual_MBps, pair);
     }
   }
   // With more, it is the retests that were slow.
-  if (too_fast.size() > std::min<std::size_t>(kMostTooFast, kMostTooFast / 4 + pairs.size() / 20))
-    return;
+  const std::size_t most = std::min(kMostTooFast, kMostTooFast / 4 + pairs.size() / 20);
   std::sort(too_fast.rbegin(), too_fast.rend());
-  for (const auto& [share, pair] : too_fast) batch.offer(pair);
+  if (too_fast.size() > most && too_fast[most].first > kVeryHigh) return;
+  for (const auto& [share, pair] : too_fast) {
+    if (too_fast.size() <= most || share > kVeryHigh) batch.offer(pair);
+  }
 }
 
 }  // namespace

@@ -27,6 +27,15 @@ bool cannot_retest_all(const Comparison& comparison, std::size_t at_once, Deadli
          static_cast<double>(at_once) * deadline.seconds_left();
 }
 
+// Batches grow while their pairs turn out fine, and shrink when they may be slowing each other.
+std::size_t next_width(std::size_t width, const Retests& batch, std::size_t cleared) {
+  const std::size_t size = batch.pairs.size();
+  if (4 * cleared >= 3 * size) return size == width ? width + width / 2 : width;
+  // Few pairs may have been all that there was to do, or had to be alone.
+  if (size < std::min(width, kWidestSureBatch)) return width;
+  return std::max<std::size_t>(batch.symptom == Symptom::HighLatency ? 4 : 2, size / 2);
+}
+
 }  // namespace
 
 void Retester::run(double seconds, Deadline end) {
@@ -47,7 +56,6 @@ void Retester::run(double seconds, Deadline end) {
   bool is_closing = false;
   std::optional<Comparison> comparison(std::in_place, table, expect_);
   bool lacks_counts = false;
-  // Batches grow while their pairs turn out fine, and shrink when they may be slowing each other.
   for (std::size_t width = 6; subject_.goes_on() && !deadline.passed();) {
     const RetestScope scope = is_closing || last_start.passed()       ? RetestScope::Begun
                               : second_looks < table.endpoints.size() ? RetestScope::Borderline
@@ -81,11 +89,7 @@ void Retester::run(double seconds, Deadline end) {
     is_closing = is_closing ||
                  (idle_batches >= kIdleBatchesToGiveUp &&
                   cannot_retest_all(*comparison, std::max<std::size_t>(cleared, 4), last_start));
-    if (batch.pairs.size() == width) {
-      width = 4 * cleared >= 3 * width
-                  ? width + width / 2
-                  : std::max<std::size_t>(batch.symptom == Symptom::HighLatency ? 4 : 2, width / 2);
-    }
+    width = next_width(width, batch, cleared);
   }
 }
 

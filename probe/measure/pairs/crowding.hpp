@@ -19,6 +19,7 @@ class Crowding {
   void set_alone_MBps(double rate) { alone_MBps_ = rate; }
   int waves() const { return waves_; }
   bool shares_links() const { return waves_for_links_ > 1; }
+  bool shares_cpus() const { return waves_ > waves_for_links_; }
 
   // Adjusts the waves. False if the rounds were so crowded that they should be run again. Shared
   // links get no more waves than the budget can afford.

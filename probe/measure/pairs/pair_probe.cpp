@@ -80,14 +80,20 @@ std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, 
   }
   // Most pairs may have stayed at pieces too small for a library's faster protocol or second rail.
   if (is_long) transfer.expected_MBps = std::max(transfer.expected_MBps, batch.normal_MBps);
+  // Round trips need whole CPUs, but a pair that is cut needs all the patience of a single turn.
+  std::size_t in_a_turn = screening_.most_matches();
+  if (batch.symptom == Symptom::HighLatency) in_a_turn = std::max<std::size_t>(1, in_a_turn / 4);
+  if (batch.symptom == Symptom::NoContact) in_a_turn = SIZE_MAX;
   Schedule schedule;
+  const double usual_MBps = transfer.expected_MBps;
   for (const std::uint32_t pair : batch.pairs) {
-    schedule.listed.push_back(log_.match_of(pair));
+    Match match = log_.match_of(pair);
+    match.turn = static_cast<int>(schedule.listed.size() / in_a_turn);
+    schedule.listed.push_back(match);
     // Pieces that suit a low rate are small, and would keep a host that is slow with each message
-    // at that rate. The deciding stream has the normal ones, unless they would queue for too long.
+    // at that rate. So it gets the normal ones, unless they would queue for too long.
     const double MBps = table().pairs[pair].bandwidth_MBps;
-    if (!is_long || 5 * MBps < transfer.expected_MBps)
-      transfer.expected_MBps = std::min(transfer.expected_MBps, MBps);
+    if (5 * MBps < usual_MBps) transfer.expected_MBps = std::min(transfer.expected_MBps, MBps);
     // A figure from the crowded screening can be too high as well as too low.
     if (retested_.insert(pair).second && batch.symptom == Symptom::LowBandwidth)
       log_.doubt_bandwidth(pair);
@@ -95,7 +101,9 @@ std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, 
 
   std::vector<RetestResult> results;
   constexpr double kPatienceSeconds = kRetestStretch * kScreeningPatienceSeconds;
-  for (const Sample& sample : controller_.run({transfer, kPatienceSeconds, schedule}, deadline)) {
+  Order order{transfer, kPatienceSeconds, schedule};
+  order.allow_for_turns(transfer.duration());
+  for (const Sample& sample : controller_.run(order, deadline)) {
     log_.record(sample, transfer.both_ways, {});
     if (sample.is_missed()) continue;
     const auto add = [&](int sender, int receiver, const Reading& reading) {

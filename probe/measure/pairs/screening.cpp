@@ -8,6 +8,8 @@ namespace fabric_diag {
 namespace {
 
 constexpr double kScreeningPingSeconds = 0.001;
+// Both ranks spin meanwhile, which takes a CPU that they share from the others' streams.
+constexpr double kShortPingSeconds = 0.0003;
 // For when waves would not fit the budget otherwise. It still carries 8 MB.
 constexpr double kShortStreamSeconds = 0.004;
 constexpr double kLeastMBpsForShortStreams = 2000;
@@ -74,6 +76,11 @@ double Screening::seconds_a_round() const {
   for (const std::size_t done : rounds_done_) left += rounds_.size() - done;
   left = std::min(left, lanes_.size() * (1 + pairs_left() / log_.table().endpoints.size()));
   return end_.seconds_left() / static_cast<double>(left);
+}
+
+std::size_t Screening::most_matches() const {
+  if (!crowding_.shares_cpus()) return SIZE_MAX;
+  return std::max<std::size_t>(1, lanes_[0].size() / 2 / crowding_.waves());
 }
 
 int Screening::affordable_waves() const {
@@ -183,7 +190,9 @@ void Screening::run_rounds(std::size_t lane, const std::set<int>& stalling, Dead
       transfer_.expected_MBps >= kLeastMBpsForShortStreams) {
     std::get<experiment::Transfer>(order.experiment).stream_seconds = kShortStreamSeconds;
   }
-  if (count > 1) order.last_start_seconds = 2 * (count * round_seconds + kLateRankSeconds);
+  if (crowding_.shares_cpus())
+    std::get<experiment::Transfer>(order.experiment).ping_seconds = kShortPingSeconds;
+  order.allow_for_turns(round_seconds);
 
   const double start = monotonic_seconds();
   const std::size_t suspicions = log_.table().heartbeats.size();

@@ -26,6 +26,8 @@ class Screening {
 
   // With what has been learnt of the links.
   const experiment::Transfer& transfer() const { return transfer_; }
+  // How many matches the CPUs can carry at once.
+  std::size_t most_matches() const;
 
  private:
   void calibrate(Deadline deadline);

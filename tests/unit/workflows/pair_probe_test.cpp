@@ -75,10 +75,28 @@ TEST(PairProbe, AHealthyFabricTakesItsRoundsAndLittleMore) {
 
 TEST(PairProbe, NoPairKeepsAFigureAboveWhatRetestsReach) {
   Trial trial(MadeUpFabric(16));
-  trial.ranks.flattered_sender = 5;
+  trial.ranks.flattery = {{5, 1.1}};
   EXPECT_THAT(trial.run().findings, IsEmpty());
   for (const PairTiming& pair : trial.played.probe.table().pairs)
     EXPECT_LE(pair.bandwidth_MBps, 12000);
+}
+
+TEST(PairProbe, OfTooManyHighFiguresTheHighestAreStillRetested) {
+  Trial trial(MadeUpFabric(16));
+  trial.ranks.flattery = {{5, 1.12}, {6, 1.06}, {7, 1.06}, {8, 1.06}};
+  EXPECT_THAT(trial.run().findings, IsEmpty());
+  for (const PairTiming& pair : trial.played.probe.table().pairs)
+    EXPECT_LE(pair.bandwidth_MBps, 1.07 * 12000);
+}
+
+TEST(PairProbe, RetestsTakeTurnsOnCpusThatTheNodesShare) {
+  Trial trial(MadeUpFabric(64));
+  trial.ranks.pairs_per_host = 8;
+  trial.ranks.disturbed_in_screening = [](int src, int dst) { return (src + 3 * dst) % 10 == 0; };
+  const TimingJudgement judgement = trial.run();
+  EXPECT_THAT(accusations(judgement.findings), IsEmpty());
+  EXPECT_FALSE(judgement.undecided);
+  EXPECT_LT(trial.ranks.orders, 60);  // all at once, they take over 100
 }
 
 TEST(PairProbe, ASlowNodeIsConfirmedByAFewOfItsPairs) {
@@ -87,6 +105,22 @@ TEST(PairProbe, ASlowNodeIsConfirmedByAFewOfItsPairs) {
   Trial trial(fabric);
   EXPECT_THAT(accusations(trial.run().findings), ElementsAre("slow-node n9"));
   EXPECT_LE(trial.ranks.turns, 63 + 13);
+}
+
+TEST(PairProbe, ANodeThatSendsSlowlyAlsoExplainsASlowPairTowardsIt) {
+  const auto accused_with = [](int nodes, int slow_dst, double share) {
+    MadeUpFabric fabric(nodes);
+    fabric.slow_down([](int src, int) { return src == 2; }, 0.25);
+    fabric.slow_down([=](int src, int dst) { return src == 3 && dst == slow_dst; }, share);
+    return accusations(Trial(fabric).run().findings);
+  };
+  for (const int nodes : {4, 16}) {
+    EXPECT_THAT(accused_with(nodes, 2, 0.7), ElementsAre("slow-node n2"));
+    EXPECT_THAT(accused_with(nodes, 2, 0.1),
+                UnorderedElementsAre("slow-node n2", "slow-pair n3,n2"));
+    EXPECT_THAT(accused_with(nodes, 1, 0.7),
+                UnorderedElementsAre("slow-node n2", "slow-pair n3,n1"));
+  }
 }
 
 TEST(PairProbe, ItsOwnTrafficOnAnUplinkNeitherIsAFaultNorHidesOne) {

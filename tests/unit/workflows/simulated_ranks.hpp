@@ -31,7 +31,7 @@ class SimulatedRanks : public PlayedRanks {
   int absences = 0;                 // rank 1 is away for so many of its matches with rank 2
   bool needs_large_pieces = false;  // for a slow pair to be fast, which screening never gives it
   MadeUpFabric::Pairs disturbed_in_screening = [](int, int) { return false; };
-  int flattered_sender = -1;  // its shortest streams read a tenth too high
+  std::map<int, double> flattery;  // by sender: how much too high its shortest streams read
 
  private:
   int leaf_of(int rank) const { return rank / per_shared_uplink; }
@@ -86,8 +86,8 @@ class SimulatedRanks : public PlayedRanks {
       sender.stream_busy_percent = busy_percent;
       receiver.bandwidth_MBps =
           std::min(bandwidth, most_MBps) * (bandwidth < 12000 && turns % 2 == 0 ? 1 - away / 5 : 1);
-      if (src == flattered_sender && transfer.stream_seconds <= kScreeningStreamSeconds)
-        receiver.bandwidth_MBps *= 1.1;
+      if (flattery.count(src) != 0 && transfer.stream_seconds <= kScreeningStreamSeconds)
+        receiver.bandwidth_MBps *= flattery.at(src);
       if (disturbed_in_screening(src, dst) && transfer.stream_seconds <= kScreeningStreamSeconds)
         receiver.bandwidth_MBps *= 0.75;
       if (turns < theft.until_turn && (src == theft.rank || dst == theft.rank)) {
