@@ -44,14 +44,22 @@ void append_stored(std::string& text, const StepInfo& step) {
   text += json_text(data);
 }
 
-// One at a time: a tree of them all would be as large as the snapshots.
+// A long list is written one at a time: a tree of it all would be larger than the model.
+void append_element(std::string& text, const Json& element) {
+  if (text.back() != '[') text += ',';
+  text += json_text(element);
+}
+
 void append_stored(std::string& text, const std::vector<NodeSnapshot>& nodes) {
   text += '[';
-  for_each_stored(nodes, [&](const Json& node) {
-    if (text.back() != '[') text += ',';
-    text += json_text(node);
-  });
+  for_each_stored(nodes, [&](const Json& node) { append_element(text, node); });
   text += ']';
+}
+
+void append_stored(std::string& text, const AliasTable& table) {
+  text += "{\"aliases\":[";
+  for (const Alias& alias : table.aliases) append_element(text, ModelJson::write(alias));
+  text += "]}";
 }
 
 template <class Model>
