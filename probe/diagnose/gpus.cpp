@@ -6,6 +6,7 @@
 #include <map>
 
 #include "diagnose/timings.hpp"
+#include "diagnose/timings/candidates.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -41,8 +42,7 @@ Finding slow_gpu(const std::string& gpu, const Finding& of_node, bool by_nccl) {
 }
 
 bool is_broken_path(const Finding& finding) {
-  return finding.traffic && finding.traffic->symptom != Symptom::LowBandwidth &&
-         finding.traffic->symptom != Symptom::HighLatency;
+  return finding.traffic && !is_slowness(finding.traffic->symptom);
 }
 
 // Only a warning too, and the node may serve a job that gets its other GPUs.

@@ -33,8 +33,8 @@ bool temper_timings(const Case& job, Finding& finding) {
   if (symptom == Symptom::LowBandwidth || (symptom == Symptom::Corruption && job.mpi_worked))
     return false;
   if (!job.mpi_worked) {
-    finding = make_finding(
-        FindingId::ProbeNotRun, Severity::Note, Layer::None,
+    finding = make_note(
+        FindingId::ProbeNotRun,
         fmt::format("{} started, and no pair that was tried passed its messages", job.messenger),
         {"the probe itself cannot be ruled out"},
         "run sendrecv_perf of nccl-tests on these nodes, and send this report to your site");
@@ -67,8 +67,8 @@ bool follows_from_settings(const Finding& finding) {
 Findings judge_nccl_probe(const Case& job) {
   Findings found;
   if (job.uses_nccl && hides_settings(job) && job.evidence.step.kind != StepKind::Batch) {
-    found.push_back(make_finding(
-        FindingId::EnvironmentDiffers, Severity::Note, Layer::None,
+    found.push_back(make_note(
+        FindingId::EnvironmentDiffers,
         fmt::format("the step's script may give {} other settings or libraries", job.messenger),
         {"what it loads, sources or works out is neither checked nor probed"},
         "load modules and export the variables before srun"));

@@ -51,6 +51,7 @@ std::optional<BusyNode> excuse_for(const Finding& finding, const std::vector<Bus
 
 void excuse_busy_links(const std::vector<NodeTraffic>& traffic, const DevicesOfHost& devices_of,
                        TimingJudgement& judgement) {
+  if (judgement.findings.empty()) return;
   std::vector<BusyNode> nodes;
   nodes.reserve(traffic.size());
   for (const NodeTraffic& node : traffic)
@@ -60,8 +61,8 @@ void excuse_busy_links(const std::vector<NodeTraffic>& traffic, const DevicesOfH
     if (enough_MBps <= 0) continue;
     const std::optional<BusyNode> busy = excuse_for(finding, nodes, enough_MBps);
     if (!busy) continue;
-    finding = make_finding(
-        FindingId::Congestion, Severity::Note, Layer::None,
+    finding = make_note(
+        FindingId::Congestion,
         fmt::format("other traffic on {} may be why it looks slow", busy->host),
         {finding.summary, fmt::format("meanwhile it moved {} MB/s that was not the probe's",
                                       readable_number(busy->MBps))},

@@ -21,6 +21,11 @@ Finding make_finding(FindingId id, Severity severity, Layer layer, std::string s
   return finding;
 }
 
+Finding make_note(FindingId id, std::string summary, Lines evidence, std::string advice) {
+  return make_finding(id, Severity::Note, Layer::None, std::move(summary), std::move(evidence),
+                      std::move(advice));
+}
+
 Finding blaming(const std::string& node, Finding finding) {
   finding.nodes = finding.avoid = {node};
   return finding;

@@ -13,6 +13,9 @@ namespace fabric_diag {
 Finding make_finding(FindingId id, Severity severity, Layer layer, std::string summary,
                      Lines evidence, std::string advice);
 
+// A note that concerns no layer.
+Finding make_note(FindingId id, std::string summary, Lines evidence, std::string advice);
+
 // The same finding, pointing at one node that the job should stay away from.
 Finding blaming(const std::string& node, Finding finding);
 

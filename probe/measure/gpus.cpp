@@ -57,7 +57,8 @@ std::vector<Endpoint> with_gpus_in_kinds(std::vector<Endpoint> placement,
   std::map<std::string, const NodeSnapshot*> by_name;
   for (const NodeSnapshot& node : nodes) by_name[node.name] = &node;
   for (Endpoint& endpoint : placement) {
-    if (const NodeSnapshot* node = by_name[endpoint.host])
+    // NCCL's have them already.
+    if (const NodeSnapshot* node = by_name[endpoint.host]; node != nullptr && !node->nccl)
       endpoint.kind = kind_with_gpus(endpoint.kind, *node);
   }
   return placement;
@@ -114,9 +115,9 @@ std::vector<GpuRun> probe_gpus(ProbePlan plan, const ProbeRun& main, const JobFo
       Controller controller(plan.nccl ? static_cast<Ranks&>(single_turns) : agents,
                             with_gpus_in_kinds(placement, agents.snapshots()));
       probe_gpu_lanes(controller, progress, runs, end);
-      const auto is_lost = [](const Member& one) { return one.has_exited || one.overdue; };
-      failed = !interrupted() && (!agents.usable() || std::any_of(agents.members().begin(),
-                                                                  agents.members().end(), is_lost));
+      failed = !interrupted() &&
+               (!agents.usable() || std::any_of(agents.members().begin(), agents.members().end(),
+                                                std::mem_fn(&Member::is_lost)));
     };
     const ProbeRun run = run_probe(plan, {}, folder, end, workload).run;
     // Many GPUs are slow to start, so a start may merely have lacked time, unless it is given up

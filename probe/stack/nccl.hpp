@@ -16,6 +16,7 @@ bool nccl_list_allows(const Setting& list, const NamedPort& port);
 
 // False where its own verbs are turned off, or cannot drive the fabric.
 bool nccl_may_read_port_list(const NodeSnapshot& node);
+bool nccl_port_list_matches_nothing(const NodeSnapshot& node);
 // The active ports that NCCL_IB_HCA leaves.
 std::vector<NamedPort> nccl_ports(const NodeSnapshot& node);
 // Those that it starts over, and sends over unless it uses RDMA.

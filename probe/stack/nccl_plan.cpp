@@ -58,6 +58,11 @@ bool nccl_may_read_port_list(const NodeSnapshot& node) {
          to_lower(nccl_setting(node, "NCCL_NET").value) != "socket";
 }
 
+bool nccl_port_list_matches_nothing(const NodeSnapshot& node) {
+  return nccl_setting(node, "NCCL_IB_HCA").includes() && nccl_ports(node).empty() &&
+         nccl_may_read_port_list(node);
+}
+
 std::vector<NamedPort> nccl_ports(const NodeSnapshot& node) {
   const Setting list = nccl_setting(node, "NCCL_IB_HCA");
   std::vector<NamedPort> ports;

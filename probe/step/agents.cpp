@@ -46,10 +46,7 @@ bool Agents::running() const { return !session_.ended() && !interrupted(); }
 
 bool Agents::usable() const { return running() && !trapped_; }
 
-bool Agents::is_lost(int rank) const {
-  const Member& member = members_[task_of_rank_.at(rank)];
-  return member.has_exited || member.overdue;
-}
+bool Agents::is_lost(int rank) const { return members_[task_of_rank_.at(rank)].is_lost(); }
 
 bool Agents::wait_until(const std::function<bool()>& done, Deadline deadline) {
   while (!done() && running() && !deadline.passed()) {
@@ -263,7 +260,7 @@ std::vector<std::optional<Reply>> Agents::exchange(Order order, Deadline deadlin
   awaited_.clear();
   for (Member& member : members_) {
     member.reply.reset();
-    if (member.has_exited || member.overdue) continue;
+    if (member.is_lost()) continue;
     if (member.leads_node || has_work[member.number] != 0) {
       awaited_.insert(member.record.task);
     } else {

@@ -33,6 +33,8 @@ struct Member {
   std::optional<std::string> call_error;
   std::optional<double> ready_at;  // monotonic: when a rank of NCCL's had opened its GPU
   std::optional<Reading> allreduce;
+
+  bool is_lost() const { return has_exited || overdue; }
 };
 
 class Agents : public Ranks {

@@ -25,12 +25,12 @@ Findings note_unfinished_tests(const Case& job) {
   const Lines unfinished = unfinished_tests(job.evidence);
   if (unfinished.empty()) return {};
   const auto& shape = job.evidence.shape;
-  return {make_finding(FindingId::PartialCoverage, Severity::Note, Layer::None,
-                       fmt::format("the test of {} was not finished", join(unfinished, " and ")),
-                       {shape && !shape->problem.empty()
-                            ? "at the step's own task count, " + shape->problem
-                            : "it needs an MPI whose pairs all work, and time left after them"},
-                       "deal with any other finding, or raise budget=")};
+  return {make_note(FindingId::PartialCoverage,
+                    fmt::format("the test of {} was not finished", join(unfinished, " and ")),
+                    {shape && !shape->problem.empty()
+                         ? "at the step's own task count, " + shape->problem
+                         : "it needs an MPI whose pairs all work, and time left after them"},
+                    "deal with any other finding, or raise budget=")};
 }
 
 }  // namespace fabric_diag

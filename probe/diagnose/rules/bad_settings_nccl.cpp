@@ -29,8 +29,8 @@ BadSettings bad_nccl_settings(const NodeCase& one) {
                      devices_present(names_of(addressed_interfaces(node))), interfaces.undo(),
                      breaks});
   }
-  const Setting ports = nccl_setting(node, "NCCL_IB_HCA");
-  if (ports.includes() && nccl_ports(node).empty() && nccl_may_read_port_list(node)) {
+  if (nccl_port_list_matches_nothing(node)) {
+    const Setting ports = nccl_setting(node, "NCCL_IB_HCA");
     found.push_back({ports, "matches no usable device",
                      devices_present(names_of(active_ports(node))), ports.undo()});
   }

@@ -8,8 +8,8 @@ Findings note_unseen_container(const Case& job) {
   if (!is_unseen(step.container)) return {};
   const std::string& runtime = step.container->runtime;
   const std::string what = step.kind == StepKind::Batch ? "script" : "application";
-  return {make_finding(
-      FindingId::SnapshotMissing, Severity::Note, Layer::None,
+  return {make_note(
+      FindingId::SnapshotMissing,
       "the " + what + "'s container" + (runtime.empty() ? "" : " (" + runtime + ")") +
           " was not checked: " + shortened(step.container->problem),
       {"its MPI, settings and limits are unknown; only the nodes' hardware can be judged"},

@@ -285,10 +285,7 @@ Findings judge_nccl_beside_mpi(const Case& job) {
     const NodeCase for_nccl{node, one.topology, one.facts, make_nccl_plan(node), nullptr};
     const Plan& plan = for_nccl.plan;
     // What the node itself lacks is said of MPI already, and so is a list that matches nothing.
-    if (nccl_setting(node, "NCCL_IB_HCA").includes() && nccl_ports(node).empty() &&
-        nccl_may_read_port_list(node)) {
-      return {};
-    }
+    if (nccl_port_list_matches_nothing(node)) return {};
     const bool is_by_setting = plan.over_tcp
                                    ? !plan.obstacles.empty() || plan.interface_choice.is_set()
                                    : nccl_setting(node, "NCCL_IB_HCA").is_set();

@@ -21,8 +21,7 @@ Finding gap_note(FindingId id, std::string summary, Lines evidence, std::string 
     evidence.resize(kMostLines - 1);
     evidence.push_back(fmt::format("and {} more", more));
   }
-  return make_finding(id, Severity::Note, Layer::None, std::move(summary), std::move(evidence),
-                      std::move(advice));
+  return make_note(id, std::move(summary), std::move(evidence), std::move(advice));
 }
 
 std::string tool_gap(const NodeCase& one, const ToolRun& tool) {

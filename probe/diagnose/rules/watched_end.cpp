@@ -81,8 +81,8 @@ Findings note_partial_watch(const Case& job) {
   const Timeline& timeline = *job.evidence.timeline;
   Findings notes;
   const auto note = [&](std::string summary, std::string advice) -> Finding& {
-    return notes.emplace_back(make_finding(FindingId::WatchPartial, Severity::Note, Layer::None,
-                                           std::move(summary), {}, std::move(advice)));
+    return notes.emplace_back(
+        make_note(FindingId::WatchPartial, std::move(summary), {}, std::move(advice)));
   };
   if (!timeline.problem.empty()) {
     note("the step is not watched: " + timeline.problem, "`fabric-diag inspect` looks at it once");

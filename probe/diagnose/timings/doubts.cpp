@@ -14,11 +14,6 @@
 namespace fabric_diag {
 namespace {
 
-Finding timing_note(FindingId id, std::string summary, Lines evidence, std::string advice) {
-  return make_finding(id, Severity::Note, Layer::None, std::move(summary), std::move(evidence),
-                      std::move(advice));
-}
-
 std::string pair_name(const TimingTable& table, const PairTiming& pair) {
   return table.endpoints[pair.src].host + " to " + table.endpoints[pair.dst].host;
 }
@@ -46,11 +41,11 @@ void note_congestion(const Comparison& comparison, const std::vector<Suspect>& s
   }
   if (evidence.empty()) return;
   findings.push_back(
-      timing_note(FindingId::Congestion,
-                  counted(moving + unconfirmed, "pair") +
-                      " ran slowly at times; shared links or busy CPUs do that",
-                  std::move(evidence),
-                  "if your job is slow too, probe again to see whether it stays in one place"));
+      make_note(FindingId::Congestion,
+                counted(moving + unconfirmed, "pair") +
+                    " ran slowly at times; shared links or busy CPUs do that",
+                std::move(evidence),
+                "if your job is slow too, probe again to see whether it stays in one place"));
 }
 
 void note_missing_comparison(const Comparison& comparison, Findings& findings) {
@@ -63,11 +58,11 @@ void note_missing_comparison(const Comparison& comparison, Findings& findings) {
           fmt::format("{}: {} MB/s", pair_name(table, pair), readable_number(pair.bandwidth_MBps)));
     }
   }
-  findings.push_back(
-      timing_note(FindingId::NothingToCompare,
-                  fmt::format("with {} there is nothing to compare with",
-                              comparison.node_count() == 1 ? "one node" : "two nodes"),
-                  std::move(evidence), "probe three nodes or more, or set expect.bandwidth_MBps"));
+  findings.push_back(make_note(FindingId::NothingToCompare,
+                               fmt::format("with {} there is nothing to compare with",
+                                           comparison.node_count() == 1 ? "one node" : "two nodes"),
+                               std::move(evidence),
+                               "probe three nodes or more, or set expect.bandwidth_MBps"));
 }
 
 // With two leaf switches every pair that crosses shares the same uplinks, good or bad.
@@ -80,7 +75,7 @@ void note_slow_crossing(const Comparison& comparison, Findings& findings) {
     if (group.hops > 0) best = std::max(best, group.bandwidth_MBps);
   }
   if (across <= 0 || across >= kPoorBandwidthShare * within) return;
-  findings.push_back(timing_note(
+  findings.push_back(make_note(
       FindingId::NothingToCompare, "all traffic between switches is slower than within one",
       {fmt::format("{} MB/s against {} MB/s, with no faster uplink to compare with",
                    readable_number(across), readable_number(within))},
@@ -110,7 +105,7 @@ void note_slow_unit(const Comparison& comparison, Findings& findings) {
       std::any_of(findings.begin(), findings.end(), is_blamed)) {
     return;
   }
-  findings.push_back(timing_note(
+  findings.push_back(make_note(
       FindingId::NothingToCompare,
       fmt::format("traffic is slower where it leaves {}", slowest->first),
       {fmt::format("at best {} MB/s against {} MB/s; Slurm's topology does not say what is due",
@@ -120,7 +115,7 @@ void note_slow_unit(const Comparison& comparison, Findings& findings) {
 
 void note_partial_coverage(const TimingTable& table, const Coverage& coverage, Findings& findings) {
   if (table.pairs.size() >= coverage.pairs_total) return;
-  findings.push_back(timing_note(
+  findings.push_back(make_note(
       FindingId::PartialCoverage,
       fmt::format("{} of {} pairs were tried, on {} of {} nodes", table.pairs.size(),
                   coverage.pairs_total, coverage.nodes_measured, coverage.nodes_total),
@@ -145,7 +140,7 @@ bool note_unconfirmed(const Comparison& comparison, const std::vector<Suspect>& 
     const bool is_node = suspect.culprit == Culprit::Node;
     if (pair.bandwidth_MBps > 0.75 * usual_MBps || (pair.retests == 0 && !(is_node && are_few)))
       continue;
-    findings.push_back(timing_note(
+    findings.push_back(make_note(
         FindingId::Congestion,
         fmt::format(
             "{} looks slow, and could be neither confirmed nor cleared",
@@ -173,7 +168,7 @@ bool note_open_stalls(const Comparison& comparison, Findings& findings) {
                     counted(beat.stalls, "stall"), beat.seconds));
   }
   const bool is_unfinished = open.front().is_unfinished;
-  findings.push_back(timing_note(
+  findings.push_back(make_note(
       FindingId::Congestion,
       counted(open.size(), "pair") + (is_unfinished
                                           ? " stalled, and no one node or link was shown to be why"
@@ -189,7 +184,7 @@ bool note_open_stalls(const Comparison& comparison, Findings& findings) {
 bool note_fast_minority(const Comparison& comparison, Findings& findings) {
   for (const PeerGroup& group : comparison.groups()) {
     if (group.doubt != Doubt::FastMinority) continue;
-    findings.push_back(timing_note(
+    findings.push_back(make_note(
         FindingId::NothingToCompare,
         fmt::format("most nodes run at {} MB/s, and a few at {} MB/s",
                     readable_number(group.bandwidth_MBps), readable_number(group.rivals_MBps)),
@@ -203,7 +198,7 @@ bool note_fast_minority(const Comparison& comparison, Findings& findings) {
 // True if there are any.
 bool note_unread_columns(const TimingTable& table, Findings& findings) {
   if (table.unread_columns.empty()) return false;
-  findings.push_back(timing_note(
+  findings.push_back(make_note(
       FindingId::PartialCoverage, "numbers were not judged in " + join(table.unread_columns, ", "),
       {"a fault may show only there"},
       "remove such a column, or name it like latency_us or bandwidth (MB/s)"));
@@ -213,8 +208,8 @@ bool note_unread_columns(const TimingTable& table, Findings& findings) {
 void note_unused_map(const TimingTable& table, Findings& findings) {
   if (table.wiring.misfit.empty()) return;
   findings.push_back(
-      timing_note(FindingId::MapUnused, "no cable can be named, as the site's map was not used",
-                  {table.wiring.misfit}, "ask your site to run `fabric-diag map` again"));
+      make_note(FindingId::MapUnused, "no cable can be named, as the site's map was not used",
+                {table.wiring.misfit}, "ask your site to run `fabric-diag map` again"));
 }
 
 // A fault of a star's centre slows all pairs alike.
@@ -227,10 +222,10 @@ void note_common_end(const Comparison& comparison, Findings& findings) {
     };
     if (!std::all_of(table.pairs.begin(), table.pairs.end(), has_it)) continue;
     return findings.push_back(
-        timing_note(FindingId::NothingToCompare, "all pairs have one end in common",
-                    {fmt::format("whatever holds {} back holds all pairs back alike",
-                                 table.endpoints[end].host)},
-                    "measure a pair of other nodes too, or set expect.bandwidth_MBps"));
+        make_note(FindingId::NothingToCompare, "all pairs have one end in common",
+                  {fmt::format("whatever holds {} back holds all pairs back alike",
+                               table.endpoints[end].host)},
+                  "measure a pair of other nodes too, or set expect.bandwidth_MBps"));
   }
 }
 

@@ -12,8 +12,8 @@ namespace fabric_diag {
 namespace {
 
 Finding peerless_note(Lines nodes, std::string summary, std::string evidence, std::string advice) {
-  Finding note = make_finding(FindingId::NothingToCompare, Severity::Note, Layer::None,
-                              std::move(summary), {std::move(evidence)}, std::move(advice));
+  Finding note = make_note(FindingId::NothingToCompare, std::move(summary), {std::move(evidence)},
+                           std::move(advice));
   note.nodes = std::move(nodes);
   return note;
 }
