@@ -42,12 +42,7 @@ class SuspectSearch : private Candidates {
     if (!table_.screened) add_nodes_with_few_pairs(suspects);
     add_lone_pairs(most_new_pairs, suspects);
     if (is_slowness(symptom_)) gather_shared_routes(comparison_, suspects);
-    // Only now, and once retested, as several such pairs can show that the fault is a cable's.
-    const auto is_explained = [&](const Suspect& suspect) {
-      return suspect.culprit == Culprit::Pair && is_confirmed(suspect, comparison_) &&
-             has_slow_way_back(suspect.pairs.front());
-    };
-    suspects.erase(std::remove_if(suspects.begin(), suspects.end(), is_explained), suspects.end());
+    if (can_retest_alibis()) spare_pairs_with_a_slower_way_back(suspects);
     return suspects;
   }
 
@@ -231,22 +226,9 @@ class SuspectSearch : private Candidates {
       suspect.leads = lead_to_an_alibi(index);
     add_cables(index, suspect);
     accepted_.insert(index);
-    if (has_floor && !suspect.pairs.empty() && is_confirmed(suspect, comparison_))
-      confirmed_floors_[index] = floor;
     for (const std::uint32_t pair : suspect.pairs) explain(pair);
     explain_inside(index);
     return suspect;
-  }
-
-  // A stream's acknowledgements take the way back, so a fault there can slow it too.
-  bool has_slow_way_back(std::uint32_t pair) const {
-    bool is_slow = false;
-    paths().along({table_.pairs[pair].dst, table_.pairs[pair].src}, [&](std::size_t one) {
-      const auto floor = confirmed_floors_.find(one);
-      is_slow = is_slow || (floor != confirmed_floors_.end() &&
-                            comparison_.share_of_normal(pair, symptom_) >= floor->second);
-    });
-    return is_slow;
   }
 
   // Pairs that only crowded a switch's other cables can make it convince first. Those over a cable
@@ -271,6 +253,30 @@ class SuspectSearch : private Candidates {
         pairs.erase(std::remove_if(pairs.begin(), pairs.end(), crosses_one), pairs.end());
     }
     const auto is_spared = [](const Suspect& suspect) { return suspect.pairs.empty(); };
+    suspects.erase(std::remove_if(suspects.begin(), suspects.end(), is_spared), suspects.end());
+  }
+
+  // A stream's acknowledgements take the way back, so a fault there can slow it too. Such pairs are
+  // still retested, as several of them can show that the fault is a cable's.
+  void spare_pairs_with_a_slower_way_back(std::vector<Suspect>& suspects) const {
+    const auto is_named_pair = [&](const Suspect& suspect) {
+      return suspect.culprit == Culprit::Pair && is_confirmed(suspect, comparison_);
+    };
+    if (std::none_of(suspects.begin(), suspects.end(), is_named_pair)) return;
+    std::map<std::pair<std::uint32_t, std::uint32_t>, float> way_back_MBps;
+    for (const Suspect& suspect : suspects) {
+      if (suspect.culprit == Culprit::Pair || !is_confirmed(suspect, comparison_)) continue;
+      for (const std::uint32_t index : suspect.pairs) {
+        const PairTiming& pair = table_.pairs[index];
+        way_back_MBps[{pair.dst, pair.src}] = pair.bandwidth_MBps;
+      }
+    }
+    const auto is_spared = [&](const Suspect& suspect) {
+      if (!is_named_pair(suspect)) return false;
+      const PairTiming& pair = table_.pairs[suspect.pairs.front()];
+      const auto back = way_back_MBps.find({pair.src, pair.dst});
+      return back != way_back_MBps.end() && back->second < pair.bandwidth_MBps;
+    };
     suspects.erase(std::remove_if(suspects.begin(), suspects.end(), is_spared), suspects.end());
   }
 
@@ -333,7 +339,6 @@ class SuspectSearch : private Candidates {
   const TimingTable& table_;
   Symptom symptom_;
   std::set<std::size_t> accepted_;
-  std::map<std::size_t, double> confirmed_floors_;  // by part: the least share that it explains
   std::set<std::pair<int, std::size_t>> ranking_;
   bool ranked_ = false;
 };

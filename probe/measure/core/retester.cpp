@@ -33,7 +33,8 @@ std::size_t next_width(std::size_t width, const Retests& batch, std::size_t clea
   if (4 * cleared >= 3 * size) return size == width ? width + width / 2 : width;
   // Few pairs may have been all that there was to do, or had to be alone.
   if (size < std::min(width, kWidestSureBatch)) return width;
-  return std::max<std::size_t>(batch.symptom == Symptom::HighLatency ? 4 : 2, size / 2);
+  return std::max<std::size_t>(batch.symptom == Symptom::HighLatency ? 4 : 2,
+                               std::min(size, width) / 2);
 }
 
 }  // namespace

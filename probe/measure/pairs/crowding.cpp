@@ -47,6 +47,7 @@ bool Crowding::accept_cpus(const RoundFigures& round, int most_waves) {
     return true;
   }
   easy_rounds_ = 0;
+  shares_cpus_ = true;
   if (waves_ >= most_waves) return true;
   // Once there are waves, a very poor round is more likely a passing stall.
   const int wanted =

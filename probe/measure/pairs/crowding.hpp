@@ -19,7 +19,7 @@ class Crowding {
   void set_alone_MBps(double rate) { alone_MBps_ = rate; }
   int waves() const { return waves_; }
   bool shares_links() const { return waves_for_links_ > 1; }
-  bool shares_cpus() const { return waves_ > waves_for_links_; }
+  bool shares_cpus() const { return shares_cpus_ && waves_ > 1; }
 
   // Adjusts the waves. False if the rounds were so crowded that they should be run again. Shared
   // links get no more waves than the budget can afford.
@@ -31,6 +31,7 @@ class Crowding {
 
   double alone_MBps_ = 0;
   int waves_ = 1;
+  bool shares_cpus_ = false;
   int easy_rounds_ = 0;
   int easy_rounds_to_relax_ = 2;
   int waves_for_links_ = 1;

@@ -69,6 +69,18 @@ bool PairProbe::can_retest(std::uint32_t pair) const {
   return !controller_.is_lost(match.sender) && !controller_.is_lost(match.receiver);
 }
 
+std::size_t PairProbe::retests_in_a_turn(const Retests& batch) const {
+  // A rank waits for its peer with all its patience only if there is no next turn.
+  const auto was_missed = [&](std::uint32_t pair) { return missed_.count(pair) != 0; };
+  if (batch.symptom == Symptom::NoContact ||
+      std::any_of(batch.pairs.begin(), batch.pairs.end(), was_missed)) {
+    return batch.pairs.size();
+  }
+  // Round trips need whole CPUs.
+  const std::size_t matches = screening_.most_matches();
+  return batch.symptom == Symptom::HighLatency ? std::max<std::size_t>(1, matches / 4) : matches;
+}
+
 std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, Deadline deadline) {
   report_("retesting what looks slow or unreachable");
   experiment::Transfer transfer = screening_.transfer();
@@ -80,10 +92,7 @@ std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, 
   }
   // Most pairs may have stayed at pieces too small for a library's faster protocol or second rail.
   if (is_long) transfer.expected_MBps = std::max(transfer.expected_MBps, batch.normal_MBps);
-  // Round trips need whole CPUs, but a pair that is cut needs all the patience of a single turn.
-  std::size_t in_a_turn = screening_.most_matches();
-  if (batch.symptom == Symptom::HighLatency) in_a_turn = std::max<std::size_t>(1, in_a_turn / 4);
-  if (batch.symptom == Symptom::NoContact) in_a_turn = SIZE_MAX;
+  const std::size_t in_a_turn = retests_in_a_turn(batch);
   Schedule schedule;
   const double usual_MBps = transfer.expected_MBps;
   for (const std::uint32_t pair : batch.pairs) {
@@ -105,7 +114,10 @@ std::vector<RetestResult> PairProbe::retest(const Retests& batch, bool is_long, 
   order.allow_for_turns(transfer.duration());
   for (const Sample& sample : controller_.run(order, deadline)) {
     log_.record(sample, transfer.both_ways, {});
-    if (sample.is_missed()) continue;
+    if (sample.is_missed()) {
+      missed_.insert(log_.pair_of(sample.match.sender, sample.match.receiver));
+      continue;
+    }
     const auto add = [&](int sender, int receiver, const Reading& reading) {
       results.push_back(
           {log_.pair_of(sender, receiver), reading.bandwidth_MBps, sample.pings_preempted(),

@@ -33,6 +33,7 @@ class PairProbe : private Retestable {
   bool goes_on() const override { return controller_.usable(); }
   bool can_retest(std::uint32_t pair) const override;
   std::vector<RetestResult> retest(const Retests& batch, bool is_long, Deadline deadline) override;
+  std::size_t retests_in_a_turn(const Retests& batch) const;
 
   Controller& controller_;
   Reporter report_;
@@ -41,6 +42,7 @@ class PairProbe : private Retestable {
   StallFollower follower_;
   Retester retester_;
   std::set<std::uint32_t> retested_;
+  std::set<std::uint32_t> missed_;  // in a retest
 };
 
 }  // namespace fabric_diag

@@ -99,6 +99,17 @@ TEST(PairProbe, RetestsTakeTurnsOnCpusThatTheNodesShare) {
   EXPECT_LT(trial.ranks.orders, 60);  // all at once, they take over 100
 }
 
+TEST(PairProbe, APairThatIsCutAfterScreeningIsNamedAmidRetestsInTurns) {
+  MadeUpFabric fabric(64);
+  const auto is_the_pair = [](int src, int dst) { return src == 7 && dst == 40; };
+  fabric.slow_down(is_the_pair, 0.3);
+  Trial trial(fabric);
+  trial.ranks.pairs_per_host = 4;
+  trial.ranks.disturbed_in_screening = [](int src, int dst) { return (src + 3 * dst) % 10 == 0; };
+  trial.ranks.cut_in_retests = is_the_pair;
+  EXPECT_THAT(accusations(trial.run().findings), ElementsAre("unreachable-pair n7,n40"));
+}
+
 TEST(PairProbe, ASlowNodeIsConfirmedByAFewOfItsPairs) {
   MadeUpFabric fabric(64);
   fabric.slow_down([](int src, int) { return src == 9; }, 0.7);

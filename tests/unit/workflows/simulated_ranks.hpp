@@ -31,6 +31,7 @@ class SimulatedRanks : public PlayedRanks {
   int absences = 0;                 // rank 1 is away for so many of its matches with rank 2
   bool needs_large_pieces = false;  // for a slow pair to be fast, which screening never gives it
   MadeUpFabric::Pairs disturbed_in_screening = [](int, int) { return false; };
+  MadeUpFabric::Pairs cut_in_retests = [](int, int) { return false; };
   std::map<int, double> flattery;  // by sender: how much too high its shortest streams read
 
  private:
@@ -57,6 +58,8 @@ class SimulatedRanks : public PlayedRanks {
         sender.progress = receiver.progress = Progress::NoContact;
         (match.sender == 1 ? sender : receiver).waits.absent_seconds = order.patience_seconds;
       } else if (match.sender == frozen || match.receiver == frozen ||
+                 (order.patience_seconds > kScreeningPatienceSeconds &&
+                  cut_in_retests(match.sender, match.receiver)) ||
                  fabric.bandwidth_MBps(match.sender, match.receiver) == 0) {
         sender.progress = receiver.progress =
             order.schedule.turns() > 1 ? Progress::Missed : Progress::NoContact;
