@@ -200,9 +200,10 @@ std::string with_nodes_and_setups(Json document, const Evidence& evidence, int i
   if (indent >= 0) nodes += "\n" + std::string(indent, ' ');
   add_member(document, "setups", std::move(setups));
   add_member(document, "nodes", Json::array());
-  std::string text = ascii_text(document, indent);
-  text.insert(text.rfind(']'), nodes);
-  return text;
+  const std::string rest = ascii_text(document, indent);
+  const std::size_t place = rest.rfind(']');
+  nodes.insert(0, rest, 0, place).append(rest, place);
+  return nodes;
 }
 
 }  // namespace fabric_diag
