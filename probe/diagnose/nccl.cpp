@@ -17,6 +17,19 @@ bool allreduce_failed(const Case& job) {
          job.probe->allreduce->status != AllreduceStatus::Works;
 }
 
+// Against its own latency and a ring of the slowest pairs. Routes that collide, or a protocol for
+// small messages, can each cost a factor of two or three.
+bool allreduce_is_slow(const Case& job) {
+  constexpr double kSlowFactor = 10;
+  if (job.probe == nullptr || !job.probe->allreduce || allreduce_failed(job)) return false;
+  const NcclAllreduce& call = *job.probe->allreduce;
+  const double pair_MBps = job.probe->timings.slowest_MBps();
+  if (pair_MBps <= 0 || call.bus_bandwidth_MBps <= 0) return false;
+  const double ring_bytes = 2 * static_cast<double>(call.bytes);
+  return ring_bytes / call.bus_bandwidth_MBps >
+         kSlowFactor * (call.latency_us + ring_bytes / pair_MBps);
+}
+
 void lower(Finding& finding, Severity most, std::string reason) {
   finding.severity = std::min(finding.severity, most);
   finding.avoid.clear();
@@ -82,12 +95,24 @@ Findings judge_nccl_probe(const Case& job) {
         "run all_reduce_perf of nccl-tests on these nodes, and send this report to your site"));
     found.back().nodes = job.evidence.step.nodes;
   }
+  if (allreduce_is_slow(job)) {
+    found.push_back(make_finding(
+        FindingId::SlowCollective, Severity::Warning, Layer::Mpi,
+        fmt::format("ncclAllReduce runs at {} MB/s; the slowest pair at {} MB/s",
+                    readable_number(job.probe->allreduce->bus_bandwidth_MBps),
+                    readable_number(job.probe->timings.slowest_MBps())),
+        {"it was timed once, and other work on a GPU looks the same"},
+        "unset NCCL_ALGO, NCCL_PROTO and any limit on channels, and compare all_reduce_perf of "
+        "nccl-tests"));
+    found.back().nodes = job.evidence.step.nodes;
+  }
   return found;
 }
 
 bool temper_nccl_findings(const Case& job, Findings& findings) {
   if (!job.uses_nccl) return false;
-  bool undecided = allreduce_failed(job) || (job.probe != nullptr && hides_settings(job));
+  bool undecided = allreduce_failed(job) || allreduce_is_slow(job) ||
+                   (job.probe != nullptr && hides_settings(job));
   for (Finding& finding : findings) {
     undecided = temper_timings(job, finding) || undecided;
     if (finding.id == FindingId::StartupHang || finding.id == FindingId::StartupFailure)

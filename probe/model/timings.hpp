@@ -95,6 +95,12 @@ struct TimingTable {
                        [](const PairTiming& pair) { return pair.status != PairStatus::Ok; });
   }
   bool all_pairs_pass() const { return !pairs.empty() && !has_failed_pair(); }
+  // 0 if none was measured.
+  float slowest_MBps() const {
+    float MBps = 0;
+    for (const PairTiming& pair : pairs) MBps = least_measured(MBps, pair.bandwidth_MBps);
+    return MBps;
+  }
 };
 
 }  // namespace fabric_diag

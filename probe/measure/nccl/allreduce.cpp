@@ -10,21 +10,17 @@ constexpr double kAllreducePatienceSeconds = 10;
 constexpr double kAllreduceSeconds = 0.02;
 
 // The ranks take no more than their buffers hold.
-std::uint64_t allreduce_bytes(const std::vector<PairTiming>& pairs) {
+std::uint64_t allreduce_bytes(float slowest_MBps) {
   constexpr std::uint64_t kStep = 256 << 10;
-  float slowest_MBps = 0;
-  for (const PairTiming& pair : pairs)
-    slowest_MBps = least_measured(slowest_MBps, pair.bandwidth_MBps);
   return kStep * (1 + static_cast<std::uint64_t>(1e6 * slowest_MBps * kAllreduceSeconds) / kStep);
 }
 
 }  // namespace
 
 void time_allreduce(Agents& agents, Deadline deadline, ProbeRun& run) {
-  const std::vector<PairTiming>& pairs = run.timings.pairs;
   const std::vector<Member>& members = agents.members();
   if (!run.timings.all_pairs_pass()) return;
-  agents.order_allreduce(allreduce_bytes(pairs));
+  agents.order_allreduce(allreduce_bytes(run.timings.slowest_MBps()));
   const Deadline patience = Deadline::in(kAllreducePatienceSeconds);
   const auto has_answered = [](const Member& member) { return member.allreduce.has_value(); };
   const bool answered =

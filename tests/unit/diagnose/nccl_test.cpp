@@ -26,6 +26,21 @@ void give_fab0_more_speed(NodeSnapshot& node) {
   node.interfaces[1].speed_Mbps = 1000;
 }
 
+TEST(Nccl, AnAllreduceFarBelowThePairsIsNotOk) {
+  const auto diagnosis_at = [](float share_of_pairs, float latency_us) {
+    Scene scene;
+    ProbeRun& run = with_nccl(scene).probed().run();
+    const float MBps = run.timings.slowest_MBps();
+    run.allreduce = {AllreduceStatus::Works, latency_us, static_cast<std::uint64_t>(MBps * 1000),
+                     share_of_pairs * MBps};
+    return scene.diagnosis();
+  };
+  EXPECT_EQ(diagnosis_at(0.2F, 30).verdict, Verdict::Ok);
+  EXPECT_EQ(diagnosis_at(0.05F, 3000).verdict, Verdict::Ok);  // as on thousands of nodes
+  EXPECT_EQ(diagnosis_at(0.05F, 30).verdict, Verdict::Incomplete);
+  EXPECT_THAT(problems_in(diagnosis_at(0.05F, 30)), testing::StartsWith("warning slow-collective"));
+}
+
 TEST(Nccl, HealthyMachinesGetNoWarning) {
   expect_diagnoses({
       {"Ethernet", [](Scene& s) { with_nccl(s).docker0(); }, ""},
