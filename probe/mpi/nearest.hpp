@@ -1,10 +1,27 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
 #include <string>
 #include <vector>
 
 namespace fabric_diag {
+
+// As nearest_adapter takes it; "" if sysfs does not say.
+inline std::string place_on_bus(const std::string& address, const std::string& root = "") {
+  const std::string folder = root + "/sys/bus/pci/devices/" + address;
+  std::array<char, PATH_MAX> path{};
+  if (::realpath(folder.c_str(), path.data()) == nullptr) return "";
+  const char* const bridges = std::strstr(path.data(), "/pci");
+  if (bridges == nullptr) return "";
+  int domain = -1;
+  std::ifstream(folder + "/numa_node") >> domain;
+  return domain < 0 ? bridges + 1 : std::to_string(domain) + bridges;
+}
 
 // The place of the adapter that shares the most of its way with the GPU. A way is the NUMA domain
 // and then the PCI bridges, as "0/pci0000:10/0000:10:01.0/0000:11:00.0". GPUs that are equally near

@@ -2,11 +2,7 @@
 
 #include <dlfcn.h>
 
-#include <array>
-#include <climits>
 #include <cstdlib>
-#include <cstring>
-#include <fstream>
 #include <memory>
 
 #include "control.hpp"
@@ -29,18 +25,6 @@ std::unique_ptr<Gpu> gpu_of_any_runtime(int number) {
       return std::make_unique<Gpu>(GpuRuntime::Hip, hip, number);
   }
   throw GpuError("neither CUDA's driver nor HIP can be loaded");
-}
-
-// As nearest_adapter takes it; "" if sysfs does not say.
-std::string place_on_bus(const std::string& address) {
-  const std::string folder = "/sys/bus/pci/devices/" + address;
-  std::array<char, PATH_MAX> path{};
-  if (::realpath(folder.c_str(), path.data()) == nullptr) return "";
-  const char* const bridges = std::strstr(path.data(), "/pci");
-  if (bridges == nullptr) return "";
-  int domain = -1;
-  std::ifstream(folder + "/numa_node") >> domain;
-  return domain < 0 ? bridges + 1 : std::to_string(domain) + bridges;
 }
 
 // Only now is it known which of the node's GPUs the runtime means by its number.

@@ -66,6 +66,7 @@ int MPI_Isend(const void* data, int count, MPI_Datatype type, int peer, int tag,
               MPI_Request* request) {
   if (sabotaging("die") && is_time_to_strike()) std::raise(SIGKILL);
   if (sabotaging("freeze") && is_time_to_strike()) std::raise(SIGSTOP);
+  if (sabotaging("slow-pieces") && count > 1000) delay(4000);
   if (sabotaging("corrupt") && count > 1000) {
     static std::vector<std::vector<char>> copies;
     const char* const bytes = static_cast<const char*>(data);

@@ -80,5 +80,6 @@ a_thin_uplink_is_a_figure_and_no_fault() {
   probe_with load
   expect_findings
   expect_report '.verdict == "ok" and .timings.load.share_of_idle < 0.4 and .timings.load.bisection_MBps < 60'
+  expect_report '.timings.load | .quiet_p99_us > 0 and .all_to_all_p99_us > 2 * .quiet_p99_us'
 }
 slow_scenario a_thin_uplink_is_a_figure_and_no_fault -n 8 -l 4 -u 400mbit

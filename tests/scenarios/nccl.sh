@@ -38,6 +38,15 @@ nccl_is_probed_in_place_of_mpi() {
 }
 scenario nccl_is_probed_in_place_of_mpi -n 3 -g 2
 
+nccl_is_probed_where_there_is_no_mpi() {
+  make_gpu_venv
+  ln -s "$(type -P srun)" "$(type -P scontrol)" venv/bin
+  run env PATH="$PWD/venv/bin" srun -N2 --gpus-per-node=1 --fabric-diag=probe python train.py
+  expect_text err 'OK on 2 nodes \(NCCL .* 2/2 pairs'
+  expect_no_word_of_mpi
+}
+scenario nccl_is_probed_where_there_is_no_mpi -n 2 -g 1
+
 nccl_names_a_slow_gpu_and_a_slow_node() {
   make_gpu_venv
   STANDIN_FAULT=cn3:slow-gpu-1 on_gpus probe venv/bin/python train.py

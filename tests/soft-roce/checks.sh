@@ -87,6 +87,9 @@ rdma_over_the_device_is_no_fallback() {
   job probe
   expect_report '.verdict == "ok" and .transport.devices == ["rxe0:1"]'
   expect_report '.transport.routes[0] | .wire == "RoCE" and (.basis | test("^device counters"))'
+  UCX_TLS=tcp,self UCX_NET_DEVICES=fab0 job probe
+  expect_finding transport-fallback 'UCX_TLS=tcp,self'
+  expect_report '.transport.devices == ["fab0"] and .coverage.pairs_measured == 2'
 }
 
 a_low_memlock_limit_is_named_as_the_cause() {
@@ -111,6 +114,9 @@ a_late_node_is_named_over_verbs() {
   use_rdma
   WIDTH=3 job probe LD_PRELOAD="$PROGRAMS/saboteur.so" SABOTAGE=late SABOTAGE_NODE=cn2 SABOTAGE_MICROSECONDS=4000
   expect_findings 'slow-node node2'
+  BUDGET=30 WIDTH=3 job probe LD_PRELOAD="$PROGRAMS/saboteur.so" SABOTAGE=slow-pieces SABOTAGE_NODE=cn2 SABOTAGE_MICROSECONDS=15000
+  expect_findings 'slow-node node2'
+  expect_finding slow-node 'traffic from node2 runs at'
 }
 
 a_spinning_deadlock_is_a_hang_and_traffic_is_not() {
@@ -120,6 +126,7 @@ a_spinning_deadlock_is_a_hang_and_traffic_is_not() {
   sleep 8
   expect_equal "$(<err)" ''
   end_watched cancel
+  expect_report '.watch != null and all(.findings[]; .severity == "note" and .id != "watch-partial")'
   start_spinning watch,interval=1,stall=2,quiet
   echo deadlock >fault.1
   sleep 12

@@ -1,7 +1,5 @@
 #include "loader/nccl/communicator.hpp"
 
-#include <type_traits>
-
 namespace fabric_diag {
 namespace {
 
@@ -13,9 +11,9 @@ constexpr int kNcclSum = 0;
 
 Communicator::Communicator(const Library& nccl)
     : nccl_(nccl),
-      send_(nccl.function<std::remove_pointer_t<decltype(send_)>>("ncclSend")),
-      receive_(nccl.function<std::remove_pointer_t<decltype(receive_)>>("ncclRecv")),
-      allreduce_(nccl.function<std::remove_pointer_t<decltype(allreduce_)>>("ncclAllReduce")),
+      send_(nccl.function<NcclSend>("ncclSend")),
+      receive_(nccl.function<NcclRecv>("ncclRecv")),
+      allreduce_(nccl.function<NcclAllReduce>("ncclAllReduce")),
       async_error_(nccl.function<int(void*, int*)>("ncclCommGetAsyncError")) {}
 
 void Communicator::check(const char* call, int result) const {

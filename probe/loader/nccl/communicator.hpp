@@ -12,6 +12,10 @@ struct NcclId {
   std::array<unsigned char, 128> bytes;
 };
 
+using NcclSend = int(const void*, std::size_t, int, int, void*, void*);
+using NcclRecv = int(void*, std::size_t, int, int, void*, void*);
+using NcclAllReduce = int(const void*, void*, std::size_t, int, int, void*, void*);
+
 class Communicator {
  public:
   // Throws LoadError if a call is missing. The others throw GpuError.
@@ -37,9 +41,9 @@ class Communicator {
   void check(const char* call, int result) const;
 
   Library nccl_;
-  int (*send_)(const void*, std::size_t, int, int, void*, void*);
-  int (*receive_)(void*, std::size_t, int, int, void*, void*);
-  int (*allreduce_)(const void*, void*, std::size_t, int, int, void*, void*);
+  NcclSend* send_;
+  NcclRecv* receive_;
+  NcclAllReduce* allreduce_;
   int (*async_error_)(void*, int*);
   void* communicator_ = nullptr;
   void* stream_ = nullptr;

@@ -77,6 +77,16 @@ TEST(SlowCollective, AThrottledNodeIsOneFinding) {
   EXPECT_THAT(words_in(scene.diagnosis()), testing::HasSubstr("the clock is low"));
 }
 
+TEST(TeamTests, SlowMemoryIsAWarningOnlyWhereNoCacheExplainsIt) {
+  Scene scene;
+  allreduce_took(scene, 90);
+  scene.run().slow_workers = {{"cn2", {1000, 1500, 0}, {1000, 10000, 0}}};
+  EXPECT_EQ(problems_in(scene.diagnosis()), "warning straggler cn2");
+  EXPECT_THAT(words_in(scene.diagnosis()), testing::HasSubstr("copies memory at"));
+  scene.run().slow_workers[0].own.memory_MBps = 3000;
+  EXPECT_EQ(problems_in(scene.diagnosis()), "");
+}
+
 TEST(TeamTests, WhatWasAskedForAndNotDoneIsNotOk) {
   Scene scene;
   CollectiveTests& tests = allreduce_took(scene, 90);

@@ -1,5 +1,6 @@
 #include "mpi/nearest.hpp"
 #include "scene.hpp"
+#include "scratch.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -75,6 +76,21 @@ TEST(Gpus, ASlowNodeExplainsSlowGpusAndNoChangedBytes) {
   EXPECT_EQ(problems_in(scene.diagnosis()), "fault slow-node cn2; warning data-corruption cn2");
   scene.traffic(2).after.rdma_ports["mlx5_0:1"].sent += 9'000'000'000;
   EXPECT_EQ(problems_in(scene.diagnosis()), "warning data-corruption cn2");
+}
+
+TEST(Gpus, HaveTheirPlaceOnTheBusFromSysfs) {
+  const Scratch root;
+  const Path links = root.path() / "sys/bus/pci/devices";
+  std::filesystem::create_directories(links);
+  const auto place_of = [&](const std::string& address, const std::string& domain) {
+    const Path file =
+        root.write("sys/devices/pci0000:80/0000:80:01.0/" + address + "/numa_node", domain);
+    std::filesystem::create_directory_symlink(file.parent_path(), links / address);
+    return place_on_bus(address, root.path());
+  };
+  EXPECT_EQ(place_of("0000:81:00.0", "1\n"), "1/pci0000:80/0000:80:01.0/0000:81:00.0");
+  EXPECT_EQ(place_of("0000:82:00.0", "-1\n"), "pci0000:80/0000:80:01.0/0000:82:00.0");
+  EXPECT_EQ(place_on_bus("0000:83:00.0", root.path()), "");
 }
 
 TEST(Gpus, TakeTheAdapterThatSharesTheMostBridges) {

@@ -38,7 +38,7 @@ class TeamRanks : public Ranks {
     for (const int rank : members) {
       Reading& reading = replies[rank]->readings.emplace_back();
       reading.latency_us = collective == nullptr ? noise() * 100 / clock_of(rank) : call_us;
-      reading.bandwidth_MBps = noise() * 10000;
+      reading.bandwidth_MBps = noise() * (rank == with_slow_memory ? 1500 : 10000);
     }
     return replies;
   }
@@ -68,6 +68,7 @@ class TeamRanks : public Ranks {
   TimingTable table;
   std::set<int> doublers;  // each adds the time of a sound allreduce of all nodes to its own
   std::map<int, double> clocks;
+  int with_slow_memory = -1;
   int orders = 0;
 
  private:
@@ -122,6 +123,12 @@ TEST(Teams, NoNodeIsNamedForWhatAllShareOrForItsPlace) {
     all.doublers = {0, 1, 2, 3, 4, 5, 6, 7};
     EXPECT_THAT(all.slow_members(), testing::IsEmpty());
   }
+}
+
+TEST(Teams, ANodeWithSlowMemoryIsFound) {
+  TeamRanks ranks{MadeUpFabric(8)};
+  ranks.with_slow_memory = 3;
+  EXPECT_THAT(ranks.slow_workers(), testing::ElementsAre("n3"));
 }
 
 TEST(Teams, AThrottledNodeIsSlowOnlyAmongItsKind) {
