@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 namespace fabric_diag {
 namespace {
 
@@ -10,6 +12,25 @@ constexpr double kScreeningShare = 0.7;
 constexpr double kLeastRetestSeconds = 5;
 constexpr double kRetestStretch = 2;
 constexpr double kLongStreamSeconds = 0.1;
+
+// Two ranks of a node may wake on one CPU, and the kernel takes some ticks to part them.
+void ping_again_where_cpus_were_shared(Controller& controller, Samples& samples,
+                                       Deadline deadline) {
+  constexpr double kPartingSeconds = 0.03;
+  constexpr double kSharedCpuPreemption = 0.5;
+  Order order{experiment::Transfer{kPartingSeconds}, kScreeningPatienceSeconds, {}};
+  std::map<int, Reading*> doubted;
+  for (Sample& sample : samples) {
+    if (!sample.is_complete() || sample.pings_preempted() < kSharedCpuPreemption) continue;
+    order.schedule.listed.push_back(sample.match);
+    doubted[sample.match.sender] = &sample.sender;
+  }
+  if (doubted.empty() || !controller.usable()) return;
+  for (const Sample& again : controller.run(order, deadline)) {
+    double& latency_us = doubted.at(again.match.sender)->latency_us;
+    if (again.is_complete()) latency_us = std::min(latency_us, again.sender.latency_us);
+  }
+}
 
 }  // namespace
 
@@ -32,8 +53,10 @@ std::vector<SameNodeTiming> PairProbe::measure_same_node(Deadline deadline) {
     if (local.size() >= 2) order.schedule.listed.push_back({local[0], local[1]});
   }
   if (!controller_.usable()) return {};
+  Samples samples = controller_.run(order, deadline);
+  ping_again_where_cpus_were_shared(controller_, samples, deadline);
   std::vector<SameNodeTiming> timings;
-  for (const Sample& sample : controller_.run(order, deadline)) {
+  for (const Sample& sample : samples) {
     if (sample.is_missed()) continue;
     const bool corrupt = sample.sender.corrupt || sample.receiver.corrupt;
     timings.push_back(

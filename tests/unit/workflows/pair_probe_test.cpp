@@ -244,6 +244,30 @@ TEST(PairProbe, ARankThatNeverWaitedForTheLinkCannotAccuseIt) {
   }
 }
 
+// Ranks 0 and 1 share a CPU during the first order.
+class RanksThatWakeTogether : public PlayedRanks {
+  using PlayedRanks::PlayedRanks;
+
+  void play(const Order& /*order*/, Wave& wave) override {
+    for (Meeting& meeting : wave) {
+      const bool share_a_cpu = orders == 1 && meeting.match.sender == 0;
+      meeting.sender.latency_us = share_a_cpu ? 3 : 0.25 * (orders + 1);
+      meeting.sender.pings_preempted_percent = share_a_cpu ? 50 : 0;
+      meeting.receiver.pings_preempted_percent = share_a_cpu ? 50 : 0;
+    }
+  }
+};
+
+TEST(PairProbe, TheLatencyWithinANodeIsNotThatOfASharedCpu) {
+  RanksThatWakeTogether ranks(4);
+  PlayedProbe played(ranks,
+                     {{0, "a", {}, ""}, {1, "a", {}, ""}, {2, "b", {}, ""}, {3, "b", {}, ""}});
+  const auto timings = played.probe.measure_same_node(Deadline::in(60));
+  ASSERT_EQ(timings.size(), 2U);
+  EXPECT_EQ(timings[0].latency_us, 0.75);
+  EXPECT_EQ(timings[1].latency_us, 0.5);
+}
+
 TEST(PairProbe, TimeThatAHypervisorTakesIsNotTheLinks) {
   for (const double share : {0.2, 0.28, 0.5}) {
     for (const int nodes : {3, 4, 8}) {
