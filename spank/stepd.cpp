@@ -18,6 +18,7 @@
 #include "spank/known_facts.hpp"
 #include "spank/plugin.hpp"
 #include "support/child.hpp"
+#include "support/self_signal.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -135,6 +136,7 @@ void record_node(spank_t spank, Command command) {
   if (run_recorder(tools)) start_node_watcher(watcher);
   hand_over_node_watcher();
   after_exec(command.environment, [&](Variables applications) {
+    limit_own_life(2 * kNodeSeconds);
     run_recorder({command.arguments, std::move(applications)});
   });
 }

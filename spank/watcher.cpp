@@ -1,7 +1,6 @@
 #include "spank/watcher.hpp"
 
 #include <poll.h>
-#include <sys/syscall.h>
 
 #include <array>
 #include <atomic>
@@ -10,6 +9,7 @@
 #include <thread>
 
 #include "spank/plugin.hpp"
+#include "support/self_signal.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -43,20 +43,6 @@ void take_signal(int number) {
   }
   std::atomic<double>& came = number == SIGUSR1 ? first_user_signal : second_user_signal;
   if (came == 0) came = monotonic_seconds();
-}
-
-// The kernel's own timer needs no thread, and before glibc 2.34 the wrappers are in librt.
-void signal_self_in(double seconds, int number) {
-  sigevent event{};
-  event.sigev_notify = SIGEV_SIGNAL;
-  event.sigev_signo = number;
-  itimerspec when{};
-  when.it_value.tv_sec = static_cast<time_t>(seconds);
-  when.it_value.tv_nsec = static_cast<long>(1e9 * (seconds - std::floor(seconds)));
-  int timer = 0;
-  if (::syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0) {
-    ::syscall(SYS_timer_settime, timer, 0, &when, nullptr);
-  }
 }
 
 void answer_interrupt(int program_words) {

@@ -11,6 +11,7 @@
 #include "step/terminal.hpp"
 #include "support/processes.hpp"
 #include "support/programs.hpp"
+#include "support/self_signal.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -29,6 +30,7 @@ void stay_behind() {
   if (orphan < 0) return;
   ::setpgid(orphan, 0);
   if (orphan > 0) ::_exit(0);
+  limit_own_life(2 * kLongestStepEndSeconds);
   ::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO);
   close_output_streams();
 }

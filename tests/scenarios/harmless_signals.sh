@@ -69,6 +69,16 @@ a_signal_while_the_node_is_recorded() {
 }
 scenario a_signal_while_the_node_is_recorded -n 1
 
+a_frozen_recorder_does_not_outlive_its_job() {
+  write_slow_tool
+  as_user srun -N1 --fabric-diag=env true >out 2>err &
+  eventually test -e tool-runs
+  kill -STOP "$(pgrep -nu labuser -f 'fabric-diag record-node')"
+  wait $! || fail "srun failed: $(<err)"
+  expect_nothing_running
+}
+scenario a_frozen_recorder_does_not_outlive_its_job -n 1
+
 # Beside a task prolog, the task waits for the tools.
 only_slurms_signals_pass_through_the_recorder() {
   local srun=(srun -N1 --task-prolog=/bin/true --fabric-diag=env)
