@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu_clock.hpp"
 #include "made_up_fabric.hpp"
 #include "played_ranks.hpp"
 
@@ -100,6 +101,8 @@ class SimulatedRanks : public PlayedRanks {
       }
     }
   }
+
+  CpuClock clock_;
 };
 
 struct Trial {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "cpu_clock.hpp"
 #include "made_up_fabric.hpp"
 #include "played_ranks.hpp"
 
@@ -75,6 +76,8 @@ class FlappingRanks : public PlayedRanks {
     }
     return time;
   }
+
+  CpuClock clock_;
 };
 
 TimingJudgement judged_after_probe(FlappingRanks& ranks, const std::string& old_suspect = "") {

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "cpu_clock.hpp"
 #include "diagnose/timings.hpp"
 #include "made_up_fabric.hpp"
 #include "measure/stress/stress_run.hpp"
@@ -122,6 +123,8 @@ class StressedRanks : public PlayedRanks {
 
   std::vector<int> node_;
   std::mt19937 random_;
+
+  CpuClock clock_;
 };
 
 StressSettings group_stress(int group, int passes) {
