@@ -43,17 +43,16 @@ class MemberSearch {
         nodes_(teams.all()) {}
 
   void run() {
-    std::set<int> cleared;
+    int cleared = 0;
     for (int search = 0; search < kMostSearches && nodes_.size() >= 3; ++search) {
       const std::optional<Lead> lead = find_lead();
       if (!lead) return;
-      timing_ = lead->timing;
       const int suspect = narrow_down(lead->slow, lead->sound);
-      if (!teams_.can_go_on() || cleared.count(suspect) != 0) return;
+      if (!teams_.can_go_on()) return;
       if (const auto member = confirm(suspect, lead->sound)) {
         tests_.slow_members.push_back(*member);
         nodes_ = all_but(nodes_, suspect);
-      } else if (cleared.insert(suspect); cleared.size() == 2) {
+      } else if (++cleared == 2) {
         return;
       }
     }
@@ -61,9 +60,15 @@ class MemberSearch {
 
  private:
   struct Lead {
-    CollectiveTiming* timing;
     TeamNodes slow;
     TeamNodes sound;
+  };
+
+  // A collective and two groups, by their places.
+  struct Contrast {
+    std::size_t call;
+    std::ptrdiff_t slow;
+    std::ptrdiff_t sound;
   };
 
   double time_us(const TeamNodes& group) {
@@ -73,30 +78,45 @@ class MemberSearch {
     return sample.mean_latency_us();
   }
 
-  // The collective in which quarters of the nodes differ most. Halves would not differ if each held
-  // a slow node.
+  // The collective in which quarters of the nodes differ most, if they differ enough.
+  std::optional<Contrast> sharpest(const std::vector<std::vector<double>>& times) const {
+    std::optional<Contrast> found;
+    double factor = kSlowGroupFactor;
+    for (std::size_t call = 0; call < times.size(); ++call) {
+      const auto first = times[call].begin();
+      const auto [fastest, slowest] = std::minmax_element(first, times[call].end());
+      // A node does at least as much to its quarter as it would have to in a pair.
+      const bool could_matter =
+          *slowest - *fastest >= kTellingShareOfWhole / 2 * tests_.timings[call].call_us;
+      if (*slowest <= factor * *fastest || !could_matter) continue;
+      factor = *slowest / *fastest;
+      found = {call, slowest - first, fastest - first};
+    }
+    return found;
+  }
+
+  // Chooses the collective too. Halves would not differ if each held a slow node.
   std::optional<Lead> find_lead() {
     const std::vector<TeamNodes> groups = cut_into(nodes_, 4);
     std::vector<std::vector<double>> times(tests_.timings.size());
     for (const TeamNodes& group : groups) {
-      for (std::size_t i = 0; i < times.size(); ++i) {
-        timing_ = &tests_.timings[i];
-        times[i].push_back(time_us(group));
+      for (std::size_t call = 0; call < times.size(); ++call) {
+        timing_ = &tests_.timings[call];
+        times[call].push_back(time_us(group));
       }
     }
-    std::optional<Lead> lead;
-    double contrast = kSlowGroupFactor;
-    for (std::size_t i = 0; i < times.size() && teams_.can_go_on(); ++i) {
-      const auto [fastest, slowest] = std::minmax_element(times[i].begin(), times[i].end());
-      // A node does at least as much to its quarter as it would have to in a pair.
-      const bool could_matter =
-          *slowest - *fastest >= kTellingShareOfWhole / 2 * tests_.timings[i].call_us;
-      if (*slowest <= contrast * *fastest || !could_matter) continue;
-      contrast = *slowest / *fastest;
-      lead = {&tests_.timings[i], groups[slowest - times[i].begin()],
-              groups[fastest - times[i].begin()]};
+    // Of so many timings one is often disturbed, and must not lead away from a slow node.
+    std::set<std::pair<std::size_t, std::ptrdiff_t>> repeated;
+    while (teams_.can_go_on()) {
+      const std::optional<Contrast> contrast = sharpest(times);
+      if (!contrast) break;
+      timing_ = &tests_.timings[contrast->call];
+      if (!repeated.emplace(contrast->call, contrast->slow).second)
+        return Lead{groups[contrast->slow], groups[contrast->sound]};
+      double& slow_us = times[contrast->call][contrast->slow];
+      slow_us = std::min(slow_us, time_us(groups[contrast->slow]));
     }
-    return lead;
+    return std::nullopt;
   }
 
   int narrow_down(TeamNodes slow, const TeamNodes& sound) {
@@ -155,7 +175,8 @@ class MemberSearch {
     for (int turn = 0; turn < kConfirmations; ++turn) {
       other_pair.push_back(time_us(witnesses));
       for (const int witness : witnesses) in_pair.push_back(time_us({suspect, witness}));
-      if (quantile(in_pair, 0) <= factor * quantile(other_pair, 0)) return std::nullopt;
+      // Not on the witnesses' first timing, which may have been disturbed.
+      if (turn > 0 && quantile(in_pair, 0) <= factor * quantile(other_pair, 0)) return std::nullopt;
     }
     const auto own_us = static_cast<float>(quantile(in_pair, 0));
     const auto usual_us = static_cast<float>(quantile(other_pair, 0.5));

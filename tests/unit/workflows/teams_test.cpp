@@ -69,10 +69,15 @@ class TeamRanks : public Ranks {
   std::set<int> doublers;  // each adds the time of a sound allreduce of all nodes to its own
   std::map<int, double> clocks;
   int with_slow_memory = -1;
+  double disturbed_share = 0;  // of the timings, which then take four times as long
   int orders = 0;
 
  private:
-  double noise() { return std::uniform_real_distribution(0.85, 1.15)(random_); }
+  double noise() {
+    const bool is_disturbed =
+        disturbed_share > 0 && std::bernoulli_distribution(disturbed_share)(random_);
+    return (is_disturbed ? 4 : 1) * std::uniform_real_distribution(0.85, 1.15)(random_);
+  }
   double clock_of(int rank) const { return clocks.count(rank) != 0 ? clocks.at(rank) : 1; }
 
   double time_us(const experiment::Collective& collective, const std::vector<int>& members) const {
@@ -111,6 +116,20 @@ TEST(Teams, TwoSlowNodesDoNotHideEachOther) {
     EXPECT_THAT(ranks.slow_members(),
                 testing::UnorderedElementsAre("n2", "n" + std::to_string(second)));
   }
+}
+
+TEST(Teams, DisturbedTimingsHideNoSlowNodeAndBlameNoOther) {
+  int named = 0;
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    TeamRanks ranks(MadeUpFabric(16), seed);
+    ranks.disturbed_share = 0.1;
+    EXPECT_THAT(ranks.slow_members(), testing::IsEmpty()) << seed;
+    ranks.doublers = {5};
+    const Lines found = ranks.slow_members();
+    EXPECT_THAT(found, testing::Each("n5")) << seed;
+    named += static_cast<int>(found.size());
+  }
+  EXPECT_GE(named, 190);
 }
 
 TEST(Teams, NoNodeIsNamedForWhatAllShareOrForItsPlace) {
