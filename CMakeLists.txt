@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 if(POLICY CMP0177)
   cmake_policy(SET CMP0177 NEW)
 endif()
-project(fabric-diag VERSION 0.1.0 LANGUAGES CXX)
+project(fabric-diag VERSION 0.2.0 LANGUAGES CXX)
 
 option(FABRIC_DIAG_PLUGIN "Build the Slurm plugin" ON)
 option(FABRIC_DIAG_TESTS "Build the unit tests, if GoogleTest is installed" ON)

@@ -10,10 +10,10 @@ class FabricDiag(CMakePackage):
     Install it from the folder that holds its tarball. Slurm must be the cluster's own, as an external package.
     """
 
-    url = f"file://{os.getcwd()}/fabric-diag-0.1.0.tar.gz"
+    url = f"file://{os.getcwd()}/fabric-diag-0.2.0.tar.gz"
     manual_download = True
 
-    version("0.1.0")
+    version("0.2.0")
 
     variant("plugin", default=True, description="Build the Slurm plugin")
     variant("mpi", default=True, description="Prebuild the probe for this MPI's ABI")
