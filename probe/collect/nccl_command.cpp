@@ -46,6 +46,15 @@ bool is_shell(const Path& program) {
   return name_matches_any(program.filename().native(), kShells);
 }
 
+bool runs_torchrun_module(const Lines& pythons_arguments) {
+  const auto names_it = [](const std::string& option, const std::string& module) {
+    return option == "-m" &&
+           is_one_of(module, {"torch.distributed.run", "torch.distributed.launch"});
+  };
+  return std::adjacent_find(pythons_arguments.begin(), pythons_arguments.end(), names_it) !=
+         pythons_arguments.end();
+}
+
 class CommandReader {
  public:
   CommandReader(Variables environment, Path work_dir)
@@ -207,6 +216,10 @@ class CommandReader {
 
   void read_program(const std::string& command, const Lines& arguments, bool is_nested) {
     const auto program = locate(command);
+    if (program && is_python_name(command) && runs_torchrun_module(arguments) && !has_launcher()) {
+      if (const auto torchrun = locate(program->parent_path() / "torchrun"))
+        choose(*torchrun, prefixes_);
+    }
     const std::string interpreter = program ? shebang_program(*program) : "";
     if (is_training_launcher(command) || is_python_name(command) || is_python_name(interpreter)) {
       if (!has_launcher()) choose(program.value_or(Path(command).filename()), prefixes_);

@@ -146,13 +146,15 @@ std::string gpus_of_step(const Variables& environment) {
   return value_of(environment, is_batch_script ? "SLURM_JOB_GPUS" : "SLURM_STEP_GPUS");
 }
 
-std::vector<SettingsFile> read_nccl_files(const Path& root, const Variables& environment) {
+std::vector<SettingsFile> read_nccl_files(NcclFamily family, const Path& root,
+                                          const Variables& environment) {
   constexpr std::size_t kLargestNcclFileBytes = 1 << 20;
+  const std::string name = family == NcclFamily::Rccl ? "rccl.conf" : "nccl.conf";
   const Path named = value_of(environment, "NCCL_CONF_FILE");
   std::vector<SettingsFile> files;
   for (const Path& path :
-       {Path("/etc/nccl.conf"),
-        named.empty() ? Path(value_of(environment, "HOME") + "/.nccl.conf") : named}) {
+       {Path("/etc") / name,
+        named.empty() ? Path(value_of(environment, "HOME") + "/." + name) : named}) {
     const Path whole = std::filesystem::absolute(path).lexically_normal();
     const Path file = root / whole.relative_path();
     if (!is_plain_file(file)) continue;

@@ -23,6 +23,7 @@ std::optional<NcclStack> find_nccl(const std::string& command, const Variables& 
 std::string gpus_of_step(const Variables& environment);
 
 // Those that exist, the weakest first.
-std::vector<SettingsFile> read_nccl_files(const Path& root, const Variables& environment);
+std::vector<SettingsFile> read_nccl_files(NcclFamily family, const Path& root,
+                                          const Variables& environment);
 
 }  // namespace fabric_diag

@@ -70,11 +70,16 @@ void record_pci_models(const std::vector<PciFunction>& functions, NodeSnapshot& 
 void record_nccl_beside_mpi(const SnapshotRequest& request, NodeSnapshot& node) {
   const Variables& environment = request.environment;
   if (request.program.empty() || gpus_of_step(environment).empty()) return;
-  std::vector<SettingsFile> files = read_nccl_files(request.root, environment);
+  const auto files_of = [&](NcclFamily family) {
+    return read_nccl_files(family, request.root, environment);
+  };
   const auto is_setting = [](const auto& variable) { return starts_with(variable.first, "NCCL_"); };
-  if (files.empty() && std::none_of(environment.begin(), environment.end(), is_setting)) return;
+  if (std::none_of(environment.begin(), environment.end(), is_setting) &&
+      files_of(NcclFamily::Nccl).empty() && files_of(NcclFamily::Rccl).empty()) {
+    return;
+  }
   node.nccl_beside_mpi = find_nccl(request.program, environment, BesideMpi::Too);
-  if (node.nccl_beside_mpi) append(node.settings_files, std::move(files));
+  if (node.nccl_beside_mpi) append(node.settings_files, files_of(node.nccl_beside_mpi->family));
 }
 
 std::vector<std::string> await_addresses(std::future<std::vector<std::string>>& answer,
@@ -129,7 +134,7 @@ NodeSnapshot take_snapshot(const SnapshotRequest& request) {
                           request.loaded_libraries);
     }
     attempt("settings files", [&] {
-      node.settings_files = node.nccl ? read_nccl_files(root, environment)
+      node.settings_files = node.nccl ? read_nccl_files(node.nccl->family, root, environment)
                                       : read_settings_files(root, node.mpi, environment);
     });
     if (!node.nccl) attempt("NCCL", [&] { record_nccl_beside_mpi(request, node); });

@@ -105,7 +105,7 @@ std::string application_key(const ProbePlan& plan) {
     for (const auto& [name, value] : plan.rank_settings) key += name + "=" + value;
     Variables environment = plan.rank_settings;
     environment.insert(plan.environment.begin(), plan.environment.end());
-    for (const SettingsFile& file : read_nccl_files("/", environment)) {
+    for (const SettingsFile& file : read_nccl_files(plan.nccl->family, "/", environment)) {
       for (const auto& [name, value] : file.values) key += name + "=" + value;
     }
   }

@@ -59,6 +59,31 @@ TEST(NcclCommand, LeavesASettingToTheCommandThatItStandsBefore) {
   EXPECT_EQ(found.settings, (Variables{{"NCCL_NET", "IB"}, {"NCCL_IB_HCA", "mlx5"}}));
 }
 
+TEST(NcclCommand, KnowsTorchrunByItsModule) {
+  const GpuVenv venv;
+  const auto command_of = [&](const std::string& module) {
+    return venv.read("venv/bin/python -u -m " + module + " x.py").value_or(NcclCommand()).path;
+  };
+  EXPECT_EQ(command_of("torch.distributed.run"), venv.command("torchrun"));
+  EXPECT_EQ(command_of("torch.distributed.launch"), venv.command("torchrun"));
+  EXPECT_EQ(command_of("cProfile"), venv.command("python"));
+}
+
+TEST(FindNccl, RcclReadsOnlyItsOwnFiles) {
+  const GpuVenv venv;
+  std::filesystem::remove(venv.wheel);
+  venv.install("torch/lib/librccl.so");
+  for (const char* file : {"etc/nccl.conf", "etc/rccl.conf", "home/.nccl.conf", "home/.rccl.conf"})
+    venv.write(file, "NCCL_IB_DISABLE=1\n");
+  SnapshotRequest request;
+  request.root = venv.path();
+  request.nccl_command = venv.command("python");
+  request.environment = {{"HOME", "/home"}, {"SLURM_STEP_ID", "0"}, {"SLURM_STEP_GPUS", "0"}};
+  Lines paths;
+  for (const SettingsFile& file : take_snapshot(request).settings_files) paths.push_back(file.path);
+  EXPECT_EQ(paths, (Lines{"/etc/rccl.conf", "/home/.rccl.conf"}));
+}
+
 TEST(FindNccl, AModulesLibraryMakesNoPythonAnNcclJob) {
   const GpuVenv venv;
   std::filesystem::remove(venv.wheel);
