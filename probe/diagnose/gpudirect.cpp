@@ -61,13 +61,14 @@ float best_median_of(const std::vector<Rail>& rails) {
 Findings by_device_timings(const Case& job, float host_MBps) {
   // A GPU on an older PCIe link than its adapter's reaches nearly half.
   constexpr float kStagedShare = 0.4F;
+  // UCX's pipeline through host memory can reach three quarters.
+  constexpr float kPipelinedShare = 0.85F;
   const float device_MBps = best_median_of(job.transport.gpus);
   if (device_MBps <= 0) return {};
   const NodeSnapshot& node = job.nodes.front().node;
   const Setting direct = ucx_setting(node, "UCX_IB_GPU_DIRECT_RDMA");
   if (job.nodes.front().plan.stack == Stack::Ucx && means_off(direct.value))
     return {turned_off_by(job, direct)};
-  if (device_MBps >= kStagedShare * host_MBps) return {};
   const std::string rates =
       fmt::format("device buffers stream at {} MB/s, and host memory at {} MB/s",
                   readable_number(device_MBps), readable_number(host_MBps));
@@ -76,13 +77,17 @@ Findings by_device_timings(const Case& job, float host_MBps) {
       is_one_of("nvidia", modules) &&
       std::none_of(modules.begin(), modules.end(),
                    [](const std::string& name) { return contains(name, "peer"); });
+  if (device_MBps >= (lacks_module ? kPipelinedShare : kStagedShare) * host_MBps) return {};
+  // DMA-BUF may serve in the module's place.
+  const Severity severity =
+      device_MBps < kStagedShare * host_MBps ? Severity::Warning : Severity::Note;
   Finding finding =
-      lacks_module ? staged_finding(job, Severity::Warning, Layer::Device,
-                                    {rates, "nvidia_peermem is not loaded"},
-                                    "if these GPUs support it, ask your site to load that module")
-                   : staged_finding(job, Severity::Note, Layer::Device,
-                                    {rates, "no setting or driver is in the way"},
-                                    "ask your site about PCIe access control (ACS) and the IOMMU");
+      lacks_module
+          ? staged_finding(job, severity, Layer::Device, {rates, "nvidia_peermem is not loaded"},
+                           "if these GPUs support it, ask your site to load that module")
+          : staged_finding(job, Severity::Note, Layer::Device,
+                           {rates, "no setting or driver is in the way"},
+                           "ask your site about PCIe access control (ACS) and the IOMMU");
   finding.summary = "MPI does not seem to use GPUDirect RDMA";
   return {finding};
 }

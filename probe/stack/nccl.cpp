@@ -22,6 +22,13 @@ bool nccl_list_allows(const Setting& list, const NamedPort& port) {
          });
 }
 
+bool nccl_list_names_in_full(const NodeSnapshot& node, const NamedPort& port) {
+  Setting list = nccl_setting(node, "NCCL_IB_HCA");
+  if (!list.includes()) return false;
+  list.value.insert(0, "=");
+  return nccl_list_allows(list, port);
+}
+
 Setting sign_of_nccl(const NodeSnapshot& node) {
   // Modules and login scripts set these whether or not the job uses the library.
   constexpr std::array kIdle = {"DEBUG*", "VERSION", "HOME", "ROOT*",

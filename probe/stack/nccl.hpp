@@ -13,6 +13,8 @@ bool leaves_fabric_to_nccl(const NodeSnapshot& node, const Plan& plan);
 
 // `list` is NCCL_IB_HCA.
 bool nccl_list_allows(const Setting& list, const NamedPort& port);
+// Not only by a prefix, which may take in ports that nobody has set up.
+bool nccl_list_names_in_full(const NodeSnapshot& node, const NamedPort& port);
 
 // False where its own verbs are turned off, or cannot drive the fabric.
 bool nccl_may_read_port_list(const NodeSnapshot& node);

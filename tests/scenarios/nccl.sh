@@ -185,6 +185,14 @@ nccl_start_that_hangs_is_named() {
 }
 slow_scenario nccl_start_that_hangs_is_named -n 4 -g 2
 
+nccl_that_loads_its_kernels_slowly_does_not_hang() {
+  make_gpu_venv
+  STANDIN_FAULT=all:slow-kernels on_gpus probe,budget=15 venv/bin/torchrun
+  expect_report '.verdict == "incomplete" and all(.findings[]; .id != "startup-hang")'
+  expect_text err 'for the GPUs to start'
+}
+slow_scenario nccl_that_loads_its_kernels_slowly_does_not_hang -n 2 -g 2
+
 nccl_trouble_that_may_be_ours_stops_no_job() {
   local fault
   make_gpu_venv

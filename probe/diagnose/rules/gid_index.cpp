@@ -46,8 +46,12 @@ std::vector<GidChoice> choices_by(const NodeSnapshot& node, const Setting& setti
   const auto found = std::find_if(choices.begin(), choices.end(),
                                   [](const GidChoice& choice) { return !choice.kind.empty(); });
   const bool named = for_ucx && ucx_setting(node, "UCX_NET_DEVICES").includes();
-  if (!named && found != choices.end()) return {*found};
-  return choices;
+  if (named || found == choices.end()) return choices;
+  std::vector<GidChoice> used;
+  std::copy_if(choices.begin(), choices.end(), std::back_inserter(used), [&](const GidChoice& one) {
+    return &one == &*found || (node.nccl && nccl_list_names_in_full(node, one.port));
+  });
+  return used;
 }
 
 std::vector<GidChoice> gid_choices(const NodeSnapshot& node) {

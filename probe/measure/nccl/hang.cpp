@@ -2,10 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "diagnose/culprits.hpp"
 #include "diagnose/wording.hpp"
+#include "support/text.hpp"
 
 namespace fabric_diag {
+namespace {
+
+// Loading or compiling the library's kernels can take a minute. Peers are awaited outside the
+// driver.
+bool is_in_gpu_driver(const Member& member) {
+  const std::string frames = join(member.stack.value_or(Lines()), "\n");
+  return contains(frames, "/libcuda.so") || contains(frames, "/libnvidia-") ||
+         contains(frames, "/libamdhip64") || contains(frames, "/libamd_comgr");
+}
+
+}  // namespace
 
 bool starts_nccl(Agents& agents) { return node_with_nccl(agents.snapshots()) != nullptr; }
 
@@ -30,7 +44,10 @@ void explain_nccl_hang(Agents& agents, ProbeRun& run) {
   const double waited = monotonic_seconds() - last_ready_at;
   const bool is_long =
       waited > std::max(least_seconds, 2 * (last_ready_at - agents.last_arrival_at()));
-  if (ready > 0 && loading.empty() && is_long) {
+  const std::size_t in_driver =
+      std::count_if(agents.members().begin(), agents.members().end(), is_in_gpu_driver);
+  const bool most_load_kernels = all_joined && 2 * in_driver > ready;
+  if (ready > 0 && loading.empty() && is_long && !most_load_kernels) {
     if (all_joined && agents.snapshots().size() > 1) {
       agents.test_reach({});
       agents.await_reach(agents.deadline());

@@ -5,6 +5,6 @@
 namespace fabric_diag {
 
 // Each of a node's ranks takes the GPU of its own number. Throws if there is no library to load.
-Command nccl_rank_command(const NcclStack& nccl, Variables environment, TaskPlace place);
+Command nccl_rank_command(const NodeSnapshot& node, Variables environment, TaskPlace place);
 
 }  // namespace fabric_diag

@@ -67,7 +67,7 @@ Command rank_command(const AgentOptions& options, const NodeSnapshot& node, Vari
     if (node.mpi.pmix.path.empty()) throw std::runtime_error("there is no PMIx library");
     return {{installed_loader(), "pmix-client", node.mpi.pmix.path}, environment};
   }
-  if (node.nccl) return nccl_rank_command(*node.nccl, std::move(environment), place);
+  if (node.nccl) return nccl_rank_command(node, std::move(environment), place);
   if (!options.nccl_command.empty()) throw std::runtime_error("the task has no GPU, or no NCCL");
   environment.merge(traits_of(node.mpi.family).logging_variables(place.in_step == 0));
   // Otherwise UCX blocks in connect() to a peer that is cut off, past any deadline of the rank's.

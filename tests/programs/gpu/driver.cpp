@@ -48,8 +48,8 @@ std::chrono::microseconds standin::time_on_bus(std::size_t bytes) {
 
 bool standin::has_dead_path() { return opened == 1 && is_planted("dead-gpu-1"); }
 
-void standin::hang() {
-  while (true) ::pause();
+void standin::load_kernels() {
+  if (is_planted("slow-kernels")) hang();
 }
 
 extern "C" {

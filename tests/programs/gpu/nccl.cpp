@@ -142,6 +142,7 @@ int ncclGetUniqueId(Id* id) {
 
 int ncclCommInitRank(Comm** made, int ranks, Id id, int rank) {
   if (!start_listening()) return kInvalidUsage;
+  standin::load_kernels();
   const char* const debug = std::getenv("NCCL_DEBUG");
   if (debug != nullptr && std::strcmp(debug, "INFO") == 0)
     std::puts("node:1:1 [0] NCCL INFO Using network Socket");

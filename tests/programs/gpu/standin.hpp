@@ -1,6 +1,8 @@
 // What the stand-ins for the GPU's driver and for NCCL share.
 #pragma once
 
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -26,6 +28,11 @@ std::chrono::microseconds time_on_bus(std::size_t bytes);
 // True if STANDIN_FAULT is "HOST:fault" or "all:fault".
 bool is_planted(const char* fault);
 bool has_dead_path();
-[[noreturn]] void hang();
+// In the caller's own library, where a stack shows it.
+[[noreturn]] static inline void hang() {
+  while (true) ::pause();
+}
+// In the driver, and for ever if "slow-kernels" is planted.
+void load_kernels();
 
 }  // namespace standin

@@ -21,6 +21,10 @@ TEST(Gpus, GpudirectIsJudgedWithTheLayerInTheWay) {
        [](Scene& s) { with_device_rate(s, 4000, {"nvidia"}); },
        "warning gpudirect-off cn[1-3]",
        {"nvidia_peermem is not loaded"}},
+      {"a pipeline through host memory",
+       [](Scene& s) { with_device_rate(s, 14000, {"nvidia"}); },
+       "",
+       {"nvidia_peermem is not loaded"}},
       {"no known cause",
        [](Scene& s) {
          with_device_rate(s, 4000, {"nvidia", "nvidia_peermem"});

@@ -195,6 +195,25 @@ TEST(Nccl, SettingsAreJudgedBesideAnMpiToo) {
   EXPECT_EQ(findings[0].setting, "NCCL_IB_DISABLE");
 }
 
+TEST(Nccl, EveryPortThatIsNamedInFullNeedsTheGid) {
+  static const auto with_list = [](Scene& scene, const char* list) {
+    with_nccl(scene).rdma(LinkLayer::Ethernet).rdma(LinkLayer::Ethernet);
+    scene.set("NCCL_IB_GID_INDEX", "3").set("NCCL_IB_HCA", list).each([](NodeSnapshot& node) {
+      for (RdmaDevice& device : node.rdma_devices)
+        device.ports[0].gids = {{3, "::ffff:10.3.0.1", "RoCE v2", "ib0"}};
+      if (node.name == "cn2") node.rdma_devices[1].ports[0].gids[0].index = 5;
+    });
+  };
+  expect_diagnoses({
+      {"named",
+       [](Scene& s) { with_list(s, "mlx5_0,mlx5_1:1"); },
+       "warning bad-transport-setting cn2",
+       {"mlx5_1:1 has 5"}},
+      {"by a prefix", [](Scene& s) { with_list(s, "mlx5"); }, ""},
+      {"left out", [](Scene& s) { with_list(s, "^mlx5_1"); }, ""},
+  });
+}
+
 TEST(Nccl, ItsLogShowsWhetherGpudirectIsOff) {
   expect_diagnoses({
       {"in use",

@@ -2,6 +2,7 @@
 
 #include "measure/gpus.hpp"
 #include "scratch.hpp"
+#include "step/node/nccl_rank.hpp"
 
 namespace fabric_diag {
 namespace {
@@ -34,6 +35,18 @@ std::string why_gpus_are_not_timed(const std::string& visible_devices) {
 TEST(GpuProbe, MigSlicesAreLeftOutAndNothingHasFailed) {
   EXPECT_THAT(why_gpus_are_not_timed("MIG-4f1a,MIG-77c0"), testing::HasSubstr("MIG slices"));
   EXPECT_EQ(why_gpus_are_not_timed("0,1"), "the budget ran out");
+}
+
+TEST(NcclRank, GetsNoSettingThatNeedsAllOfANodesGpus) {
+  const auto given = [](const std::string& name, const std::string& value) {
+    NodeSnapshot node;
+    node.nccl.emplace().library.path = "/venv/libnccl.so.2";
+    node.settings_files = {{SettingsKind::Nccl, "/etc/nccl.conf", {{name, value}}}};
+    return value_of(nccl_rank_command(node, {}, {}).environment, name);
+  };
+  EXPECT_EQ(given("NCCL_GRAPH_FILE", "/opt/graph.xml"), "/dev/null");
+  EXPECT_EQ(given("NCCL_ALGO", "allreduce:NVLSTree"), "Ring,Tree");
+  EXPECT_EQ(given("NCCL_ALGO", "Tree"), "");
 }
 
 }  // namespace
