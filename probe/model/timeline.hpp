@@ -67,7 +67,7 @@ struct FlowFacts {
 // One kind of trouble in one place, however often it came back.
 struct Episode {
   EpisodeKind kind = EpisodeKind::Standstill;
-  std::vector<std::string> nodes;  // of a standstill: those whose ranks have gone
+  std::vector<std::string> nodes;  // of a standstill: those where ranks have gone
   double began = 0;
   double last_seen = 0;
   double seconds = 0;  // that it lasted, in all

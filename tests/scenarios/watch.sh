@@ -160,11 +160,23 @@ the_others_wait_for_a_rank_that_has_left() {
   watch_worker 3 steady --wait=0
   watched_for 2
   echo exit >fault.2
-  await_text 'job-stuck +the others seem to wait for cn3, whose ranks have ended'
+  await_text 'job-stuck +the others seem to wait for cn3, where ranks have ended'
   end_watched cancel
   expect_findings 'job-stuck node3' 'rank-lost node3'
 }
 slow_scenario the_others_wait_for_a_rank_that_has_left -n 3
+
+# No sample sees it go: it is its node's only rank, or has one beside it that lives on.
+the_others_wait_for_a_rank_that_failed_at_its_start() {
+  local ranks
+  for ranks in 1 2; do
+    start_watched srun -N3 --ntasks-per-node=$ranks --wait=0 --fabric-diag=watch,interval=3,stall=6,quiet \
+      sh -c '[ $SLURM_NODEID.$SLURM_LOCALID != 2.0 ] || { sleep 1; exit 3; }; exec "$0"' "$PROGRAMS/worker"
+    await_text 'job-stuck +the others seem to wait for cn3, where ranks have ended'
+    end_watched cancel
+  done
+}
+slow_scenario the_others_wait_for_a_rank_that_failed_at_its_start -n 3
 
 a_node_that_falls_silent_is_named() {
   watch_worker 3 steady

@@ -171,7 +171,7 @@ void date_standstill(const Case& job, Findings& findings) {
     if (finding.id == FindingId::JobStuck && names_all && !standstill->nodes.empty()) {
       finding.evidence.push_back(finding.summary);
       finding.summary = "the others seem to wait for " + host_text(standstill->nodes) +
-                        ", whose ranks have ended or are out of sight";
+                        ", where ranks have ended or are out of sight";
       finding.nodes = standstill->nodes;
     }
     add_times(*standstill, *job.evidence.timeline, finding);

@@ -105,7 +105,8 @@ void Chronicle::confirm_standstill() {
   is_stuck_ = true;
   Episode episode{EpisodeKind::Standstill, {}, last_progress_};
   for (std::size_t node = 0; node < nodes_.size(); ++node) {
-    if (nodes_[node].had_ranks && (!last_.nodes[node] || last_.nodes[node]->ranks == 0))
+    const bool is_empty = !last_.nodes[node] || last_.nodes[node]->ranks == 0;
+    if (nodes_[node].has_a_rank_failed || (nodes_[node].had_ranks && is_empty))
       episode.nodes.push_back(terms_.nodes[node]);
   }
   log_.begin_standstill(std::move(episode), last_);

@@ -19,6 +19,8 @@ class Chronicle {
   }
   // `silent` are the nodes that have not even acknowledged a packet since then.
   void take(const SampleRound& round, const std::map<std::size_t, double>& silent = {});
+  // Samples miss a rank that fails before the first, or beside others that live on.
+  void note_failed_rank(std::size_t node) { nodes_.at(node).has_a_rank_failed = true; }
 
   // For how long no node has shown progress, not counting time in which the job was suspended.
   double still_seconds() const { return still_seconds_; }
@@ -40,6 +42,7 @@ class Chronicle {
   struct Node {
     std::uint64_t samples = 0;
     bool had_ranks = false;
+    bool has_a_rank_failed = false;
     std::uint64_t polling_rounds = 0;  // since the last progress
   };
 

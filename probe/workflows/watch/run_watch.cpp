@@ -92,7 +92,9 @@ void RunWatch::take(const WatchHub::Event& event) try {
     if (!seen.ranks.empty()) look_->nodes.push_back(std::move(seen));
     if (lookers_ > 0 && --lookers_ == 0) end_look();
   } else if (topic == Topic::Departure) {
-    roll_.note_departure(node, decode<Departure>(body, origin));
+    Departure departure = decode<Departure>(body, origin);
+    if (departure.exit != Exit::Unseen) chronicle_.note_failed_rank(node);
+    roll_.note_departure(node, std::move(departure));
   } else if (topic == Topic::Goodbye) {
     roll_.note_goodbye(node);
   }
