@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,6 +15,30 @@
 
 namespace fabric_diag {
 
+// How a thread spent its time.
+struct ThreadTime {
+  double seconds = 0;
+  double running = 0;
+  double queued = 0;  // waiting for a CPU; 0 on a kernel that keeps no scheduler statistics
+  double napping = 0;
+  long library_sleeps = 0;  // that were neither naps nor waits for a page
+
+  ThreadTime operator-(const ThreadTime& earlier) const {
+    return {seconds - earlier.seconds, running - earlier.running, queued - earlier.queued,
+            napping - earlier.napping, library_sleeps - earlier.library_sleeps};
+  }
+
+  // Queued, or else neither running nor asleep, as when a hypervisor has taken the CPU away.
+  double lost() const {
+    // A library that sleeps until its GPU or adapter is done does so for every piece, and that time
+    // is the device's. The kernel counts sleeps and does not time them. A stop counts as one.
+    constexpr long kStraySleeps = 2;
+    constexpr double kLongestSleepSeconds = 0.01;
+    const auto sleeps = static_cast<double>(std::max(0L, library_sleeps - kStraySleeps));
+    return std::max(queued, seconds - running - napping - sleeps * kLongestSleepSeconds);
+  }
+};
+
 // Shares of the time since construction.
 class PreemptionWatch {
  public:
@@ -23,21 +48,35 @@ class PreemptionWatch {
     const double before = now_seconds();
     std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
     all_naps_seconds += std::min(now_seconds() - before, seconds + kUsualWakingSeconds);
+    ++all_naps;
   }
 
-  // Waiting for a CPU. 0 on a kernel that keeps no scheduler statistics.
-  int queued_percent() const { return percent_of(queued_seconds() - queued_); }
-  // That, or else neither running nor napping, as when a hypervisor has taken the CPU away.
+  ThreadTime spent() const { return so_far() - start_; }
+
+  int queued_percent() const {
+    const ThreadTime time = spent();
+    return percent(time.queued, time);
+  }
   int lost_percent() const {
-    const double spent = run_seconds() - run_ + all_naps_seconds - naps_;
-    return std::max(queued_percent(), percent_of(now_seconds() - started_ - spent));
+    const ThreadTime time = spent();
+    return percent(time.lost(), time);
   }
   // Running, or waiting for a CPU.
-  int busy_percent() const { return queued_percent() + percent_of(run_seconds() - run_); }
+  int busy_percent() const {
+    const ThreadTime time = spent();
+    return percent(time.queued + time.running, time);
+  }
 
  private:
-  int percent_of(double seconds) const {
-    return static_cast<int>(100 * seconds / (now_seconds() - started_));
+  static int percent(double seconds, const ThreadTime& of) {
+    return static_cast<int>(100 * seconds / of.seconds);
+  }
+
+  static ThreadTime so_far() {
+    rusage usage{};
+    ::getrusage(RUSAGE_THREAD, &usage);
+    return {now_seconds(), run_seconds(), queued_seconds(), all_naps_seconds,
+            usage.ru_nvcsw - usage.ru_majflt - all_naps};
   }
 
   static double run_seconds() {
@@ -56,11 +95,9 @@ class PreemptionWatch {
   }
 
   static inline double all_naps_seconds = 0;
+  static inline long all_naps = 0;
 
-  double started_ = now_seconds();
-  double queued_ = queued_seconds();
-  double run_ = run_seconds();
-  double naps_ = all_naps_seconds;
+  ThreadTime start_ = so_far();
 };
 
 }  // namespace fabric_diag

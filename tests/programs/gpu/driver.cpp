@@ -41,7 +41,7 @@ bool standin::is_planted(const char* fault) {
 }
 
 std::chrono::microseconds standin::time_on_bus(std::size_t bytes) {
-  constexpr std::size_t kSlowBytesPerMicrosecond = 10;
+  constexpr std::size_t kSlowBytesPerMicrosecond = 12;
   static const bool is_slow = opened == 1 && is_planted("slow-gpu-1");
   return std::chrono::microseconds(is_slow ? bytes / kSlowBytesPerMicrosecond : 0);
 }
