@@ -7,26 +7,34 @@
 #include "support/text.hpp"
 
 namespace fabric_diag {
+namespace {
+
+enum class NameMatch { Prefix, Whole };
+
+bool list_names(const Setting& list, const NamedPort& port, NameMatch match) {
+  const auto words = split(list.value, "^=, ");
+  return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
+    const std::string name = word.substr(0, word.find(':'));
+    const std::string rest = word.substr(std::min(word.size(), name.size() + 1));
+    const std::string number = rest.substr(0, rest.find(':'));  // a rail may follow
+    const std::string& device = port.device->name;
+    return !name.empty() &&
+           (match == NameMatch::Whole ? device == name : starts_with(device, name)) &&
+           (number.empty() || number == std::to_string(port.port->number));
+  });
+}
+
+}  // namespace
 
 // "^" leaves out, "=" asks for whole names in place of prefixes, and the port is optional.
 bool nccl_list_allows(const Setting& list, const NamedPort& port) {
-  const auto words = split(list.value, "^=, ");
-  return list.excludes() != std::any_of(words.begin(), words.end(), [&](const std::string& word) {
-           const std::string name = word.substr(0, word.find(':'));
-           const std::string rest = word.substr(std::min(word.size(), name.size() + 1));
-           const std::string number = rest.substr(0, rest.find(':'));  // a rail may follow
-           const std::string& device = port.device->name;
-           return !name.empty() &&
-                  (contains(list.value, "=") ? device == name : starts_with(device, name)) &&
-                  (number.empty() || number == std::to_string(port.port->number));
-         });
+  const NameMatch match = contains(list.value, "=") ? NameMatch::Whole : NameMatch::Prefix;
+  return list.excludes() != list_names(list, port, match);
 }
 
 bool nccl_list_names_in_full(const NodeSnapshot& node, const NamedPort& port) {
-  Setting list = nccl_setting(node, "NCCL_IB_HCA");
-  if (!list.includes()) return false;
-  list.value.insert(0, "=");
-  return nccl_list_allows(list, port);
+  const Setting list = nccl_setting(node, "NCCL_IB_HCA");
+  return list.includes() && list_names(list, port, NameMatch::Whole);
 }
 
 Setting sign_of_nccl(const NodeSnapshot& node) {

@@ -30,10 +30,12 @@ std::vector<GidChoice> choices_by(const NodeSnapshot& node, const Setting& setti
   const auto index = parse_unsigned(setting.value);
   if (!index) return {};
   const bool for_ucx = starts_with(setting.variable, "UCX_");
+  const bool for_nccl =
+      starts_with(setting.variable, "NCCL_") && (node.nccl || node.nccl_beside_mpi);
   std::vector<GidChoice> choices;
-  for (const NamedPort& port : for_ucx     ? ucx_ports(node, {})
-                               : node.nccl ? nccl_ports(node)
-                                           : active_ports(node)) {
+  for (const NamedPort& port : for_ucx    ? ucx_ports(node, {})
+                               : for_nccl ? nccl_ports(node)
+                                          : active_ports(node)) {
     // Beside InfiniBand, an Ethernet port is not the one that MPI uses.
     if (port.port->link_layer != LinkLayer::Ethernet) return {};
     const auto& gids = port.port->gids;
@@ -49,7 +51,7 @@ std::vector<GidChoice> choices_by(const NodeSnapshot& node, const Setting& setti
   if (named || found == choices.end()) return choices;
   std::vector<GidChoice> used;
   std::copy_if(choices.begin(), choices.end(), std::back_inserter(used), [&](const GidChoice& one) {
-    return &one == &*found || (node.nccl && nccl_list_names_in_full(node, one.port));
+    return &one == &*found || (for_nccl && nccl_list_names_in_full(node, one.port));
   });
   return used;
 }

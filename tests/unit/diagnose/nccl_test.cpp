@@ -197,7 +197,7 @@ TEST(Nccl, SettingsAreJudgedBesideAnMpiToo) {
 
 TEST(Nccl, EveryPortThatIsNamedInFullNeedsTheGid) {
   static const auto with_list = [](Scene& scene, const char* list) {
-    with_nccl(scene).rdma(LinkLayer::Ethernet).rdma(LinkLayer::Ethernet);
+    scene.rdma(LinkLayer::Ethernet).rdma(LinkLayer::Ethernet);
     scene.set("NCCL_IB_GID_INDEX", "3").set("NCCL_IB_HCA", list).each([](NodeSnapshot& node) {
       for (RdmaDevice& device : node.rdma_devices)
         device.ports[0].gids = {{3, "::ffff:10.3.0.1", "RoCE v2", "ib0"}};
@@ -206,11 +206,18 @@ TEST(Nccl, EveryPortThatIsNamedInFullNeedsTheGid) {
   };
   expect_diagnoses({
       {"named",
-       [](Scene& s) { with_list(s, "mlx5_0,mlx5_1:1"); },
+       [](Scene& s) { with_list(with_nccl(s), "mlx5_0,mlx5_1:1"); },
        "warning bad-transport-setting cn2",
        {"mlx5_1:1 has 5"}},
-      {"by a prefix", [](Scene& s) { with_list(s, "mlx5"); }, ""},
-      {"left out", [](Scene& s) { with_list(s, "^mlx5_1"); }, ""},
+      {"beside an MPI",
+       [](Scene& s) {
+         s.each([](NodeSnapshot& node) { node.nccl_beside_mpi.emplace(); });
+         with_list(s, "mlx5_0,mlx5_1:1");
+       },
+       "warning bad-transport-setting cn2",
+       {"mlx5_1:1 has 5"}},
+      {"by a prefix", [](Scene& s) { with_list(with_nccl(s), "mlx5"); }, ""},
+      {"left out", [](Scene& s) { with_list(with_nccl(s), "^mlx5_1"); }, ""},
   });
 }
 
