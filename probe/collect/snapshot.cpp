@@ -70,16 +70,17 @@ void record_pci_models(const std::vector<PciFunction>& functions, NodeSnapshot& 
 void record_nccl_beside_mpi(const SnapshotRequest& request, NodeSnapshot& node) {
   const Variables& environment = request.environment;
   if (request.program.empty() || gpus_of_step(environment).empty()) return;
-  const auto files_of = [&](NcclFamily family) {
-    return read_nccl_files(family, request.root, environment);
-  };
+  const auto nccl_files = read_nccl_files(NcclFamily::Nccl, request.root, environment);
+  const auto rccl_files = read_nccl_files(NcclFamily::Rccl, request.root, environment);
   const auto is_setting = [](const auto& variable) { return starts_with(variable.first, "NCCL_"); };
-  if (std::none_of(environment.begin(), environment.end(), is_setting) &&
-      files_of(NcclFamily::Nccl).empty() && files_of(NcclFamily::Rccl).empty()) {
+  if (std::none_of(environment.begin(), environment.end(), is_setting) && nccl_files.empty() &&
+      rccl_files.empty()) {
     return;
   }
   node.nccl_beside_mpi = find_nccl(request.program, environment, BesideMpi::Too);
-  if (node.nccl_beside_mpi) append(node.settings_files, files_of(node.nccl_beside_mpi->family));
+  if (!node.nccl_beside_mpi) return;
+  append(node.settings_files,
+         node.nccl_beside_mpi->family == NcclFamily::Rccl ? rccl_files : nccl_files);
 }
 
 std::vector<std::string> await_addresses(std::future<std::vector<std::string>>& answer,
