@@ -101,12 +101,12 @@ std::vector<std::string> Chronicle::nodes_without_ranks() const {
   return names;
 }
 
-void Chronicle::confirm_standstill() {
+void Chronicle::confirm_standstill(const std::set<std::size_t>& with_failed_ranks) {
   is_stuck_ = true;
   Episode episode{EpisodeKind::Standstill, {}, last_progress_};
   for (std::size_t node = 0; node < nodes_.size(); ++node) {
     const bool is_empty = !last_.nodes[node] || last_.nodes[node]->ranks == 0;
-    if (nodes_[node].has_a_rank_failed || (nodes_[node].had_ranks && is_empty))
+    if (with_failed_ranks.count(node) != 0 || (nodes_[node].had_ranks && is_empty))
       episode.nodes.push_back(terms_.nodes[node]);
   }
   log_.begin_standstill(std::move(episode), last_);

@@ -2,6 +2,8 @@
 // time.
 #pragma once
 
+#include <set>
+
 #include "diagnose/watch/charts.hpp"
 #include "diagnose/watch/device_trouble.hpp"
 #include "diagnose/watch/losses.hpp"
@@ -19,16 +21,15 @@ class Chronicle {
   }
   // `silent` are the nodes that have not even acknowledged a packet since then.
   void take(const SampleRound& round, const std::map<std::size_t, double>& silent = {});
-  // Samples miss a rank that fails before the first, or beside others that live on.
-  void note_failed_rank(std::size_t node) { nodes_.at(node).has_a_rank_failed = true; }
 
   // For how long no node has shown progress, not counting time in which the job was suspended.
   double still_seconds() const { return still_seconds_; }
   double last_progress() const { return last_progress_; }
   // Those that answer, and on which no rank has ever been found.
   std::vector<std::string> nodes_without_ranks() const;
-  // A closer look has shown that the job is stuck.
-  void confirm_standstill();
+  // A closer look has shown that the job is stuck. Samples miss a rank that fails before the first,
+  // or beside others that live on, so the nodes of those are given.
+  void confirm_standstill(const std::set<std::size_t>& with_failed_ranks = {});
   // No counter shows whether the ranks' own messages pass.
   void note_hidden_traffic() { hides_traffic_ = true; }
   bool stands_still() const { return is_stuck_; }
@@ -42,7 +43,6 @@ class Chronicle {
   struct Node {
     std::uint64_t samples = 0;
     bool had_ranks = false;
-    bool has_a_rank_failed = false;
     std::uint64_t polling_rounds = 0;  // since the last progress
   };
 

@@ -23,7 +23,7 @@ void NodeRoll::note_departure(std::size_t node, Departure departure) {
   Node& one = nodes_.at(node);
   departure.host = one.name;
   departure.seconds += one.clock_offset;
-  has_a_task_failed_ = has_a_task_failed_ || departure.exit != Exit::Unseen;
+  if (departure.exit != Exit::Unseen) with_failed_ranks_.insert(node);
   if (!one.departure) one.departure = std::move(departure);
 }
 
@@ -48,7 +48,7 @@ std::vector<std::string> NodeRoll::unwatched_by(double seconds) const {
 
 LastWords NodeRoll::last_words() const {
   LastWords words;
-  words.has_a_task_failed = has_a_task_failed_;
+  words.has_a_task_failed = !with_failed_ranks_.empty();
   for (const Node& one : nodes_) {
     words.nodes += one.heard ? 1 : 0;
     if (one.departure) words.departures.push_back(*one.departure);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "diagnose/watch/ending.hpp"
 
@@ -24,6 +25,7 @@ class NodeRoll {
   std::optional<double> last_heard(std::size_t node) const { return nodes_.at(node).heard; }
   // Those that have never called, or were lost or ceased to answer, before that time.
   std::vector<std::string> unwatched_by(double seconds) const;
+  const std::set<std::size_t>& with_failed_ranks() const { return with_failed_ranks_; }
   // With the departures and the count of nodes.
   LastWords last_words() const;
 
@@ -39,7 +41,7 @@ class NodeRoll {
   };
 
   std::vector<Node> nodes_;
-  bool has_a_task_failed_ = false;
+  std::set<std::size_t> with_failed_ranks_;
 };
 
 }  // namespace fabric_diag

@@ -92,9 +92,7 @@ void RunWatch::take(const WatchHub::Event& event) try {
     if (!seen.ranks.empty()) look_->nodes.push_back(std::move(seen));
     if (lookers_ > 0 && --lookers_ == 0) end_look();
   } else if (topic == Topic::Departure) {
-    Departure departure = decode<Departure>(body, origin);
-    if (departure.exit != Exit::Unseen) chronicle_.note_failed_rank(node);
-    roll_.note_departure(node, std::move(departure));
+    roll_.note_departure(node, decode<Departure>(body, origin));
   } else if (topic == Topic::Goodbye) {
     roll_.note_goodbye(node);
   }
@@ -166,7 +164,7 @@ void RunWatch::end_look() {
       find_activity(look).kind != ActivityKind::Stuck)
     return;
   standstill_ = std::move(look);
-  chronicle_.confirm_standstill();
+  chronicle_.confirm_standstill(roll_.with_failed_ranks());
 }
 
 void RunWatch::do_what_is_due() {
