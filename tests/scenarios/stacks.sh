@@ -251,6 +251,9 @@ all_tests_run_under_each_library_and_launcher() {
   expect_report "(.mpi | startswith(\"MPICH\")) and ($all_timed)"
   expect_findings
   run salloc -N2 --fabric-diag=probe,tests=all,ppn=2 mpirun.openmpi -n 2 --map-by node "$PROGRAMS/hello"
+  expect_report ".timings.collectives.ranks == 2 and ($all_timed)"
+  expect_findings
+  run salloc -N2 --ntasks-per-node=2 --fabric-diag=probe,tests=all mpirun.openmpi -n 4 "$PROGRAMS/hello"
   expect_report ".timings.collectives.ranks == 4 and ($all_timed)"
   expect_findings
   use_intel_mpi
